@@ -1,0 +1,156 @@
+"""A dataset: images, each with the facts known about it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path, PureWindowsPath
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from phier.data.label_csv import read_label_csv
+from phier.data.layout import CSV_FILE, JSONL_FILE, read_info
+from phier.errors import DatasetError, QueryError
+from phier.query import Fact, name_words, parse_query
+from phier.settings import validate
+
+Box = tuple[float, float, float, float]  # x0, y0, x1, y1 in pixels
+Split = Literal["train", "val", "test"]
+
+
+class _Masks(BaseModel):
+    image: str
+    values: dict[str, int]
+
+
+class _Row(BaseModel):
+    """A line of labels.jsonl. Other keys are the user's own, and are left alone."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    image: str = Field(min_length=1)
+    facts: dict[str, bool | None]
+    hidden_facts: dict[str, bool | None] = {}
+    group: str | None = None
+    split: Split | None = None
+    boxes: dict[str, Box] = {}
+    masks: _Masks | None = None
+
+    @field_validator("split", mode="before")
+    @classmethod
+    def _any_case(cls, value: object) -> object:
+        return value.strip().lower() or None if isinstance(value, str) else value
+
+
+@dataclass
+class Sample:
+    image: Path
+    facts: dict[Fact, bool] = field(default_factory=dict)  # a fact that is not here is unlabelled, not false
+    hidden_facts: dict[Fact, bool] = field(default_factory=dict)  # known but out of sight: trained on, never scored
+    group: str | None = None
+    split: Split | None = None
+    boxes: dict[str, Box] = field(default_factory=dict)
+    mask_image: Path | None = None  # one value a pixel
+    mask_values: dict[str, int] = field(default_factory=dict)  # an object with no pixel is known to be out of sight
+
+
+def read_dataset(path: Path) -> list[Sample]:
+    """Read a dataset folder, or a labels file by its own path. Rows of one image are merged."""
+    samples: dict[Path, Sample] = {}
+    for file in _label_files(path):
+        read_info(file.parent)
+        try:
+            for line, content in read_label_csv(file) if file.suffix.lower() == ".csv" else _read_jsonl(file):
+                where = f"{file}, line {line}"
+                row = validate(_Row, content, where, DatasetError)
+                image = _existing(file.parent, row.image, where)
+                _merge(samples.setdefault(image, Sample(image)), row, file.parent, where)
+        except UnicodeDecodeError as error:
+            raise DatasetError(f"{file} is not UTF-8 text. Save it as UTF-8") from error
+    if not samples:
+        raise DatasetError(f"{path} lists no image. Add a row for each labelled image")
+    _share_group_splits(list(samples.values()), path)
+    return list(samples.values())
+
+
+def hold_out(samples: list[Sample], share: float, seed: int) -> tuple[list[Sample], list[Sample]]:
+    """Return the rest, and about `share` of the groups; an image with no group is a group of its own."""
+    keys = [sample.group or f"#{index}" for index, sample in enumerate(samples)]
+    groups = sorted(set(keys), key=lambda key: hashlib.sha256(f"{seed} {key}".encode()).digest())
+    held = set(groups[: max(1, round(share * len(groups)))])
+    return (
+        [sample for sample, key in zip(samples, keys, strict=True) if key not in held],
+        [sample for sample, key in zip(samples, keys, strict=True) if key in held],
+    )
+
+
+def _label_files(path: Path) -> list[Path]:
+    files = [path] if path.is_file() else [path / name for name in (JSONL_FILE, CSV_FILE) if (path / name).is_file()]
+    if not files:
+        raise DatasetError(
+            f"there is no dataset at {path}. Give a folder with {JSONL_FILE} or {CSV_FILE}, as `phier render` makes"
+        )
+    return files
+
+
+def _read_jsonl(file: Path) -> Iterator[tuple[int, object]]:
+    with file.open(encoding="utf-8-sig") as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                if line.strip():
+                    yield number, json.loads(line, object_pairs_hook=_without_conflicts)
+            except ValueError as error:
+                raise DatasetError(f"{file}, line {number}: {error}. Each line must be one JSON object") from error
+
+
+def _without_conflicts(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    content: dict[str, object] = {}
+    for key, value in pairs:
+        if content.setdefault(key, value) is not value and content[key] != value:
+            raise ValueError(f"{key} is given twice, with different values")
+    return content
+
+
+def _existing(folder: Path, name: str, where: str) -> Path:
+    for path in (folder / name, folder / PureWindowsPath(name).as_posix()):
+        if path.is_file():
+            return path.resolve()
+    raise DatasetError(f"{where}: there is no image {name!r}. Paths are absolute, or relative to {folder}")
+
+
+def _merge(sample: Sample, row: _Row, folder: Path, where: str) -> None:
+    for facts, labels in ((sample.facts, row.facts), (sample.hidden_facts, row.hidden_facts)):
+        for text, label in labels.items():
+            try:
+                query = parse_query(text)
+            except QueryError as error:
+                raise DatasetError(f"{where}: {error}") from error
+            if label is not None and facts.setdefault(query.fact, label != query.negated) == (label == query.negated):
+                raise DatasetError(f"{where}: {query.fact} is labelled both true and false for {row.image}. Keep one")
+    for key in ("group", "split"):
+        old, new = getattr(sample, key), getattr(row, key)
+        if old and new and old != new:
+            raise DatasetError(f"{where}: {row.image} has the {key} {new} here and {old} above. Keep one")
+        setattr(sample, key, old or new)
+    for name, box in row.boxes.items():
+        if box[2] <= box[0] or box[3] <= box[1]:
+            raise DatasetError(f"{where}: the box of {name} is empty. Write it as x0, y0, x1, y1 in pixels")
+        sample.boxes[name_words(name)] = box
+    if row.masks:
+        sample.mask_image = _existing(folder, row.masks.image, where)
+        sample.mask_values = {name_words(name): value for name, value in row.masks.values.items()}
+
+
+def _share_group_splits(samples: list[Sample], path: Path) -> None:
+    """An unmarked image takes its group's split, so that a group never straddles two."""
+    splits: dict[str, Split] = {}
+    for sample in samples:
+        if sample.group and sample.split and splits.setdefault(sample.group, sample.split) != sample.split:
+            raise DatasetError(
+                f"{path}: group {sample.group} is in both {splits[sample.group]} and {sample.split}. Put it in one"
+            )
+    for sample in samples:
+        sample.split = sample.split or splits.get(sample.group or "")

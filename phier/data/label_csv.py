@@ -1,0 +1,55 @@
+"""labels.csv, as spreadsheets and people write it."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Iterator
+from pathlib import Path
+
+from phier.errors import DatasetError
+
+COLUMNS = ("image", "query", "label")
+LABELS = (
+    {"": None} | dict.fromkeys(("true", "yes", "1", "1.0"), True) | dict.fromkeys(("false", "no", "0", "0.0"), False)
+)
+
+
+def read_label_csv(file: Path) -> Iterator[tuple[int, object]]:
+    """Yield each row's line number, and the row in the form of labels.jsonl. An empty label is no label."""
+    with file.open(encoding="utf-8-sig", newline="") as stream:
+        lines = stream.readlines()
+    start, delimiter, header = _find_header(lines, file)
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            line = start + reader.line_num
+            if not any(cell.strip() for cell in cells) or [cell.strip().lower() for cell in cells] == header:
+                continue
+            cells = [cell.strip() for cell in _rejoin_query(cells, header.index("query"))]
+            if any(cells[len(header) :]):
+                raise DatasetError(f"{file}, line {line}: there are more cells than columns. Quote cells with commas")
+            row = dict(zip(header, cells + [""] * len(header), strict=False))
+            if row["label"].lower() not in LABELS:
+                raise DatasetError(f"{file}, line {line}: the label is {row['label']!r}. Write true or false")
+            facts = {row["query"]: LABELS[row["label"].lower()]} if row["query"] or row["label"] else {}
+            yield line, {"image": row["image"], "facts": facts, "group": row.get("group"), "split": row.get("split")}
+    except csv.Error as error:
+        raise DatasetError(f"{file}, line {start + reader.line_num}: {error}. Check its quotes") from error
+
+
+def _find_header(lines: list[str], file: Path) -> tuple[int, str, list[str]]:
+    for number, line in enumerate(lines, 1):
+        for delimiter in ",;\t":
+            header = [cell.strip().strip('"').strip().lower() for cell in line.split(delimiter)]
+            if all(header.count(column) == 1 for column in COLUMNS):
+                return number, delimiter, header
+    raise DatasetError(f"{file} has no header. Begin it with the line {','.join(COLUMNS)}")
+
+
+def _rejoin_query(cells: list[str], column: int) -> list[str]:
+    """Mend OnTop(cup, table) typed without quotes: the query runs until its parentheses close."""
+    for end in range(column + 1, len(cells) + 1):
+        query = ",".join(cells[column:end])
+        if query.count("(") <= query.count(")"):
+            return [*cells[:column], query, *cells[end:]]
+    return cells

@@ -1,0 +1,28 @@
+"""The files of a dataset folder, and its format version."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from phier.errors import DatasetError
+from phier.files import check_version
+
+FORMAT_VERSION = 1
+JSONL_FILE = "labels.jsonl"
+CSV_FILE = "labels.csv"
+INFO_FILE = "dataset.json"  # optional; a folder without it has format version 1
+SPLITS = ("train", "val", "test")
+
+
+def read_info(folder: Path) -> dict[str, Any]:
+    path = folder / INFO_FILE
+    if not path.is_file():
+        return {}
+    try:
+        info = dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise DatasetError(f"{path} is not a JSON object ({error}). Mend it or remove it") from error
+    check_version(info.get("format_version"), FORMAT_VERSION, path, DatasetError)
+    return info

@@ -1,0 +1,53 @@
+"""Errors that a user can cause and mend. Each message names the cause and the remedy."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+
+class PhierError(Exception):
+    """Base of every error that phier raises on purpose."""
+
+
+class QueryError(PhierError):
+    """A query that cannot be parsed."""
+
+    def __init__(self, text: object, cause: str) -> None:
+        super().__init__(f"malformed query {text!r:.80}: {cause}. Write OnTop(cup, table) or (on-top cup table)")
+
+
+class ImageError(PhierError):
+    """An image that cannot be read as a colour picture."""
+
+
+class DatasetError(PhierError):
+    """A dataset, or a folder of simulator assets, that cannot be used."""
+
+
+class ConfigError(PhierError):
+    """A recipe, hierarchy file or option with a wrong value."""
+
+
+class ModelError(PhierError):
+    """A model that cannot be found, loaded or run."""
+
+
+class OutputExistsError(PhierError):
+    """Writing would replace something that the user did not ask to replace."""
+
+    def __init__(self, path: Path, holds: str) -> None:
+        super().__init__(f"{path} already holds {holds}. Choose another --out, or remove it first")
+
+
+class MissingExtraError(PhierError):
+    """A feature whose optional dependency is not installed."""
+
+    def __init__(self, package: str, extra: str) -> None:
+        super().__init__(f"{package} is not installed. In the phier_ros checkout, run: pip install '.[{extra}]'")
+
+
+class UnknownTruthError(PhierError):
+    """UNKNOWN was used as a bool, where it would pass for true or for false."""
+
+    def __init__(self) -> None:
+        super().__init__("UNKNOWN is neither true nor false. Compare with phier.Truth.TRUE or phier.Truth.FALSE")

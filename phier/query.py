@@ -1,0 +1,85 @@
+"""Queries, written as calls, `not OnTop(cup, table)`, or as PDDL, `(not (on-top cup table))`."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from phier.errors import QueryError
+
+MAX_QUERY_LENGTH = 1000  # characters; this also bounds the nesting of negations
+
+_NAME = re.compile(r"[\s_-]*[^\W_][\w\s'.-]*")
+_NOT = re.compile(r"not\s+(?P<call>[^\s(].*)|not\s*(?P<pddl>\(.*\))", re.IGNORECASE | re.DOTALL)
+_PDDL_NOT = re.compile(r"\(\s*not\s*(\(.*\))\s*\)", re.IGNORECASE | re.DOTALL)
+_CALL = re.compile(r"([^()]+)\(([^()]*)\)")
+_PDDL = re.compile(r"\(([^()]*)\)")
+
+
+def name_key(name: str) -> str:
+    """What identifies a predicate or an object: case, hyphens, underscores and spacing do not count."""
+    return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+def name_words(name: str) -> str:
+    """A name as a text encoder should read it: `OnTop` is "on top", `blue_block` is "blue block"."""
+    return " ".join(re.sub(r"[_-]+|(?<=[a-z])(?=[A-Z])", " ", name).lower().split())
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A predicate applied to objects. Two spellings of one fact are equal."""
+
+    predicate: str = field(compare=False)
+    arguments: tuple[str, ...] = field(compare=False)
+    key: tuple[str, ...] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "key", tuple(map(name_key, (self.predicate, *self.arguments))))
+
+    def __str__(self) -> str:
+        return f"{self.predicate}({', '.join(self.arguments)})"
+
+
+@dataclass(frozen=True)
+class Query:
+    fact: Fact
+    negated: bool = False
+
+
+def parse_query(text: str) -> Query:
+    if not isinstance(text, str):
+        raise QueryError(text, "it is not a string")
+    if len(text) > MAX_QUERY_LENGTH:
+        raise QueryError(text, f"it is longer than {MAX_QUERY_LENGTH} characters")
+    rest, negated = _strip_negations(text.strip())
+    if not rest:
+        raise QueryError(text, "it is empty")
+    if call := _CALL.fullmatch(rest):
+        names = [call[1], *call[2].split(",")] if call[2].strip() else [call[1]]
+    elif pddl := _PDDL.fullmatch(rest):
+        names = pddl[1].split()
+    elif rest.count("(") != rest.count(")"):
+        raise QueryError(text, "its parentheses do not match")
+    else:
+        raise QueryError(text, "it is not one predicate with its objects")
+    if len(names) < 2:
+        raise QueryError(text, "it names no object")
+    for name in names:
+        if not _NAME.fullmatch(name):
+            raise QueryError(text, f"{name.strip()!r:.40} is not a name" if name.strip() else "an object is missing")
+    return Query(Fact(" ".join(names[0].split()), tuple(map(name_words, names[1:]))), negated)
+
+
+def _strip_negations(text: str) -> tuple[str, bool]:
+    negated = False
+    while True:
+        if match := _PDDL_NOT.fullmatch(text):
+            text = match[1]
+        elif match := _NOT.fullmatch(text):
+            text = match["call"] or match["pddl"]
+            if match["pddl"] and _CALL.fullmatch(text[1:-1].strip()):  # not(Open(drawer))
+                text = text[1:-1].strip()
+        else:
+            return text, negated
+        negated = not negated
