@@ -1,0 +1,1 @@
+"""Simulated scenes, rendered into datasets. Labels come from simulator state alone."""
