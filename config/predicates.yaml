@@ -1,0 +1,70 @@
+# How predicates relate. Training reads this file; a model keeps a copy of it.
+#
+#   parent    a more general predicate that this one implies
+#   opposite  a predicate that never holds together with this one
+#   converse  the same relation with the two arguments swapped
+#   related   predicates that are judged from the same cues
+#
+# The triplet loss pulls together predicates that few links join. The norm loss puts a predicate further from
+# the centre of the Poincare ball the more ancestors it has. Write `opposite`, `converse` and `related` on either side.
+format_version: 1
+source: model-labelled
+predicates:
+  Touching:
+    meaning: a and b are in contact
+  OnTop:
+    meaning: a rests directly on b
+    parent: Touching
+  Stacked:
+    meaning: a rests directly on b, and both are blocks or the like
+    parent: OnTop
+  Under:
+    meaning: b rests directly on a
+    parent: Touching
+    converse: OnTop
+  Inside:
+    meaning: a is within b
+    parent: Touching
+  Contains:
+    meaning: b is within a
+    parent: Touching
+    converse: Inside
+  Lifted:
+    meaning: a is held by the gripper, and rests on nothing
+    related: [OnTop]
+  Clear:
+    meaning: nothing rests on a
+    related: [Under]
+
+  NextTo:
+    meaning: a and b are side by side and near, relative to their sizes
+    related: [Touching]
+  LeftOf:
+    meaning: a is left of b as the camera sees it, at any distance
+    related: [OnLeft]
+  RightOf:
+    meaning: a is right of b as the camera sees it, at any distance
+    opposite: LeftOf
+    converse: LeftOf
+    related: [OnRight]
+  OnLeft:
+    meaning: a is next to b and left of it; with one argument, a is at the left end of its travel
+    parent: NextTo
+  OnRight:
+    meaning: a is next to b and right of it; with one argument, a is at the right end of its travel
+    parent: NextTo
+    opposite: OnLeft
+    converse: OnLeft
+
+  Open:
+    meaning: the door, lid or drawer a is open
+  Closed:
+    meaning: the door, lid or drawer a is shut
+    opposite: Open
+  TurnedOn:
+    meaning: the light or appliance a is on
+    related: [Open]
+  TurnedOff:
+    meaning: the light or appliance a is off
+    opposite: TurnedOn
+    related: [Closed]

@@ -1,0 +1,92 @@
+"""The work done once a frame: resize, normalise, and one pass of the image encoder."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from phier.settings import Settings
+
+OBJECT_PROMPT = "a photo of a {}."
+
+
+class Preprocessing(Settings):
+    size: int  # the whole frame is squeezed to size x size pixels, never cropped
+    mean: tuple[float, float, float]  # of RGB in 0..1
+    std: tuple[float, float, float]
+    resize: Literal["bilinear-antialias"] = "bilinear-antialias"
+
+    def normalise(self, pixels: Tensor) -> Tensor:
+        """(B, 3, S, S) in 0..255 to what the encoder takes."""
+        mean, std = (torch.tensor(values, device=pixels.device).view(3, 1, 1) for values in (self.mean, self.std))
+        return (pixels / 255 - mean) / std
+
+
+@dataclass(frozen=True)
+class Features:
+    pixels: Tensor  # (B, 3, S, S) uint8: the resized frames
+    patches: Tensor  # (B, h, w, D), in the text encoder's space
+    pooled: Tensor  # (B, D), in the same space
+
+    def to(self, device: torch.device) -> Features:
+        return Features(self.pixels.to(device), self.patches.to(device), self.pooled.to(device))
+
+    @staticmethod
+    def join(batches: Sequence[Features]) -> Features:
+        return Features(
+            *(torch.cat([getattr(one, part) for one in batches]) for part in ("pixels", "patches", "pooled"))
+        )
+
+
+def resize(image: np.ndarray, size: int, device: torch.device | str = "cpu") -> Tensor:
+    """(H, W, 3) uint8 to (3, size, size) uint8, by an operation that is the same on CPU and GPU."""
+    pixels = torch.from_numpy(np.array(image, order="C")).to(device).permute(2, 0, 1)[None].float()
+    return resize_pixels(pixels, size)[0].round().byte()
+
+
+def resize_pixels(pixels: Tensor, size: int) -> Tensor:
+    """(B, 3, H, W) to (B, 3, size, size), in floating point."""
+    if pixels.shape[-2:] == (size, size):
+        return pixels
+    return functional.interpolate(pixels, (size, size), mode="bilinear", antialias=True)
+
+
+def last_block_by_token(block: nn.Module, tokens: Tensor, *arguments: object) -> Tensor:
+    """MaskCLIP's last block: each token attends to itself alone, so it keeps its place. (B, N, C) to (BN, 1, C)."""
+    result = block(tokens.reshape(-1, 1, tokens.shape[-1]), *arguments)
+    return result if isinstance(result, Tensor) else result[0]
+
+
+class Backbone(nn.Module, ABC):
+    name: str
+    revision: str  # a commit of the hub, or a digest of a folder's weights
+    preprocessing: Preprocessing
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def encode_images(self, pixels: Tensor) -> Features:
+        """`pixels` is (B, 3, S, S) in 0..255, from `resize`."""
+        pixels = pixels.to(self.device)
+        return Features(pixels, *self._encode_images(self.preprocessing.normalise(pixels)))
+
+    @torch.no_grad()
+    def encode_names(self, names: Sequence[str]) -> Tensor:
+        """(K, D) unit vectors on the CPU, for objects named in plain words."""
+        prompts = [OBJECT_PROMPT.format(name) for name in names]
+        return functional.normalize(self._encode_texts(prompts).float().cpu(), dim=-1)
+
+    @abstractmethod
+    def _encode_images(self, normalised: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the patches (B, h, w, D) and the pooled feature (B, D)."""
+
+    @abstractmethod
+    def _encode_texts(self, texts: list[str]) -> Tensor: ...

@@ -1,0 +1,36 @@
+"""The `phier` command. Results go to standard output, progress and errors to standard error.
+
+Each subcommand imports what it needs when it runs, so `--help` does not wait for torch.
+"""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import sys
+from collections.abc import Sequence
+
+import phier
+from phier.cli import ask, evaluate, render, train
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="phier", description="Ask what is true in a picture, and train models to say."
+    )
+    parser.add_argument("--version", action="version", version=phier.__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for command in (ask, render, train, evaluate):
+        command.register(commands)
+    options = parser.parse_args(arguments)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("phier").setLevel(logging.INFO)
+    try:
+        options.run(options)
+    except (phier.PhierError, OSError) as error:
+        print(f"phier: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("phier: interrupted. Run the same command again to go on", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,58 @@
+"""Options and output that the subcommands share."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from phier.shipped_files import DEFAULT_MODEL
+
+if TYPE_CHECKING:
+    Commands = argparse._SubParsersAction[argparse.ArgumentParser]
+else:
+    Commands = Any
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "model": {"default": DEFAULT_MODEL, "help": "a shipped model's name, or a model folder (default: %(default)s)"},
+    "device": {"default": "auto", "help": "auto, cpu, cuda or cuda:N (default: %(default)s)"},
+    "cache": {"type": Path, "metavar": "DIR", "help": "where features are cached (default: ~/.cache/phier/features)"},
+    "out": {"type": Path, "metavar": "DIR", "required": True, "help": "the folder to write"},
+    "json": {"action": "store_true", "help": "print JSON, for programs"},
+}
+
+
+def add_command(
+    commands: Commands, name: str, run: Callable[[argparse.Namespace], None], *options: str
+) -> argparse.ArgumentParser:
+    """The docstring of `run` is the command's help. Every command takes --json."""
+    parser = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
+    parser.set_defaults(run=run)
+    for option in (*options, "json"):
+        parser.add_argument(f"--{option}", **_OPTIONS[option])
+    return parser
+
+
+def at_least(lowest: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if int(text) < lowest:
+            raise argparse.ArgumentTypeError(f"{text} is too small; give {lowest} or more")
+        return int(text)
+
+    return whole_number
+
+
+def show(options: argparse.Namespace, content: object, text: str) -> None:
+    print(json.dumps(content, indent=2, allow_nan=False) if options.json else text)
+
+
+def table(rows: Sequence[Sequence[object]]) -> str:
+    """Aligned columns; numbers get three decimals, and None a dash."""
+    cells = [
+        ["-" if cell is None else f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row]
+        for row in rows
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

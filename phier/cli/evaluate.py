@@ -1,0 +1,41 @@
+"""phier eval"""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import asdict, astuple
+from pathlib import Path
+
+import phier
+from phier.cli.common import Commands, add_command, show, table
+from phier.data.layout import SPLITS
+from phier.errors import DatasetError
+
+HEADER = ("state", "facts", "true", "accuracy", "balanced", "unknown", "answered", "wrong TRUE", "ECE", "Brier")
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "eval", run, "model", "device", "cache")
+    parser.add_argument("dataset", metavar="DATASET", type=Path, help="a folder with labels.jsonl or labels.csv")
+    parser.add_argument("--split", choices=(*SPLITS, "all"), help="(default: test if any row is marked so, else all)")
+
+
+def run(options: argparse.Namespace) -> None:
+    """Measure a model's accuracy, unknown rate and calibration on a dataset, state by state."""
+    from phier.data.dataset import read_dataset
+    from phier.evaluation import answer_samples, report
+
+    samples = read_dataset(options.dataset)
+    split = options.split or ("test" if any(sample.split == "test" for sample in samples) else "all")
+    samples = [sample for sample in samples if sample.facts and split in ("all", sample.split or "train")]
+    if not samples:
+        raise DatasetError(
+            f"{options.dataset} has no labelled fact in the split {split}. Label some, or change --split"
+        )
+    outcomes = answer_samples(phier.load(options.model, options.device), samples, options.cache)
+    result = report(outcome for image in outcomes for outcome in image)
+
+    rows = [(state, *astuple(metrics)) for state, metrics in (result.states | {"all facts": result.overall}).items()]
+    summary = [("split", split), ("images", len(samples)), ("mean balanced accuracy", result.mean_balanced_accuracy)]
+    content = {"split": split, "images": len(samples), **asdict(result)}
+    show(options, content, f"{table([HEADER, *rows])}\n\n{table(summary)}")

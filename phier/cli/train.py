@@ -1,0 +1,36 @@
+"""phier train"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from phier.cli.common import Commands, add_command, at_least, show
+from phier.shipped_files import find_recipe
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "train", run, "out", "device", "cache")
+    parser.add_argument("recipe", metavar="RECIPE", help="a YAML file, or a shipped recipe's name such as calvin")
+    parser.add_argument("--data", type=Path, metavar="DATASET", help="use this dataset, not the recipe's")
+    parser.add_argument("--seed", type=at_least(0), help="use this seed, not the recipe's")
+
+
+def run(options: argparse.Namespace) -> None:
+    """Train a model from a recipe. Run it again to resume from the last finished epoch."""
+    from phier.training.recipe import Recipe
+
+    overrides = {"dataset": options.data, "seed": options.seed}
+    recipe = Recipe.read(find_recipe(options.recipe))
+    recipe = recipe.model_copy(update={key: value for key, value in overrides.items() if value is not None})
+
+    from phier.training.train import train
+
+    info = train(recipe, options.out, options.device, options.cache)
+    band = info.calibration
+    show(
+        options,
+        {"model": str(options.out), "predicates": info.vocabulary.predicates, "calibration": band.model_dump()},
+        f"{options.out}: {len(info.vocabulary.predicates)} predicates; "
+        f"TRUE above {band.true_above:.3f}, FALSE below {band.false_below:.3f}",
+    )

@@ -1,0 +1,78 @@
+"""A trained model: frames and queries in, answers out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from phier.answer import Answer
+from phier.backbones import load_backbone
+from phier.backbones.base import Backbone, Features, resize
+from phier.devices import choose_device
+from phier.errors import ModelError
+from phier.images import ImageLike, read_image
+from phier.model_folder import ModelInfo, read_model, refusing_damage
+from phier.nn.network import Network
+from phier.query import Fact
+from phier.view import View
+
+
+class Model:
+    """Made by `phier.load`."""
+
+    def __init__(self, info: ModelInfo, network: Network, backbone: Backbone) -> None:
+        self.info, self.backbone = info, backbone
+        self.network = network.requires_grad_(False).to(backbone.device).eval()
+
+    @staticmethod
+    def open(folder: Path, device: str) -> Model:
+        target = choose_device(device)
+        info, tensors, checksum = read_model(folder)
+        backbone = load_backbone(info.backbone.name, info.backbone.revision, target)
+        if backbone.preprocessing != info.preprocessing:
+            raise ModelError(
+                f"{folder} was trained with {info.preprocessing}, but {info.backbone.name} now asks for "
+                f"{backbone.preprocessing}. Restore the backbone's configuration"
+            )
+        architecture, vocabulary = info.architecture, info.vocabulary
+        with refusing_damage(folder), torch.random.fork_rng(devices=[]):  # the caller's random numbers stay as they are
+            object_texts = torch.zeros(len(vocabulary.objects), architecture.backbone_width)
+            predicate_texts = torch.zeros(len(vocabulary.predicates), architecture.predicate_width)
+            network = Network(architecture, object_texts, predicate_texts, backbone)
+            network.load_trained_state(tensors)
+        if architecture.train_encoders:
+            backbone.revision += f"+{checksum}"  # its features must not share the pretrained backbone's cache
+        return Model(info, network, backbone)
+
+    @property
+    def device(self) -> torch.device:
+        return self.backbone.device
+
+    def ask(self, image: ImageLike, queries: Iterable[str] | str) -> list[Answer]:
+        """One answer for each query, in order. `image` is a path, a PIL image or an RGB uint8 array.
+
+        A query that cannot be answered is UNKNOWN with its reason. An image that cannot be read raises.
+        """
+        return self.look(image).ask(queries)
+
+    def look(self, image: ImageLike) -> View:
+        """Run the backbone once; the view then answers any number of calls of its own `ask`."""
+        pixels = resize(read_image(image), self.info.preprocessing.size, self.device)
+        return self.view(self.backbone.encode_images(pixels[None]))
+
+    def warm_up(self) -> None:
+        """Pay the one-off costs of the first frames now, and find out whether the model runs at all."""
+        queries = [
+            str(Fact(signature.predicate, tuple(objects[0] for objects in signature.arguments)))
+            for signature in self.info.vocabulary.signatures
+        ]
+        view = self.look(np.zeros((480, 640, 3), np.uint8))
+        for _ in range(3):  # geoopt's TorchScript optimises itself over its first calls
+            view.ask(queries)
+
+    def view(self, features: Features) -> View:
+        """The view of one frame whose features are at hand, as when they come from the cache."""
+        return View(self.info, self.network, features.to(self.device))

@@ -1,0 +1,68 @@
+"""A model on disk: model.json beside weights.safetensors. Nothing in it is executable."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+from torch import Tensor
+
+from phier.backbones.base import Preprocessing
+from phier.calibration import Calibration
+from phier.errors import ModelError
+from phier.files import check_version, replacing, write_json
+from phier.hierarchy import Hierarchy
+from phier.nn.network import Architecture, Pretrained
+from phier.settings import Settings, validate
+from phier.shipped_files import MODEL_FILE
+from phier.vocabulary import Vocabulary
+
+FORMAT_VERSION = 1
+WEIGHTS_FILE = "weights.safetensors"
+
+
+class ModelInfo(Settings):
+    backbone: Pretrained
+    predicate_encoder: Pretrained
+    preprocessing: Preprocessing
+    architecture: Architecture
+    vocabulary: Vocabulary
+    hierarchy: Hierarchy
+    calibration: Calibration = Calibration()
+    training: dict[str, Any] = Field(default_factory=dict)  # how the model was made; for people to read
+
+
+def write_model(folder: Path, info: ModelInfo, tensors: dict[str, Tensor]) -> None:
+    """model.json goes last, so a folder that has it is whole."""
+    weights = save(tensors)
+    with replacing(folder / WEIGHTS_FILE) as scratch:
+        scratch.write_bytes(weights)
+    header = {"format_version": FORMAT_VERSION, "weights_sha256": hashlib.sha256(weights).hexdigest()}
+    write_json(folder / MODEL_FILE, header | info.model_dump(mode="json"))
+
+
+def read_model(folder: Path) -> tuple[ModelInfo, dict[str, Tensor], str]:
+    """Return the description, the tensors and their checksum."""
+    with refusing_damage(folder):
+        content = dict(json.loads((folder / MODEL_FILE).read_bytes()))
+        check_version(content.pop("format_version", None), FORMAT_VERSION, folder / MODEL_FILE, ModelError)
+        weights = (folder / WEIGHTS_FILE).read_bytes()
+        checksum = hashlib.sha256(weights).hexdigest()
+        if content.pop("weights_sha256", None) != checksum:
+            raise ValueError(f"{WEIGHTS_FILE} does not match its checksum")
+        return validate(ModelInfo, content, folder / MODEL_FILE, ModelError), load(weights), checksum
+
+
+@contextmanager
+def refusing_damage(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, TypeError, KeyError, RuntimeError, SafetensorError) as error:
+        raise ModelError(f"the model in {folder} is damaged ({error}). Copy or train it again") from error

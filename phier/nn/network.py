@@ -1,0 +1,94 @@
+"""An encoder and the head, put together."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import torch
+from pydantic import Field, PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional
+
+from phier.backbones.base import Backbone, Features
+from phier.nn.encoder import SCENE_WIDTH, Encoder, Objects, Questions
+from phier.nn.head import PredicateHead
+from phier.nn.shared_encoder import SharedEncoder
+from phier.nn.whole_encoder import WholeEncoder
+from phier.settings import Settings
+
+
+class Pretrained(Settings):
+    name: str
+    revision: str
+
+
+class Architecture(Settings):
+    encoder: Literal["shared", "pixel", "whole"] = "shared"
+    backbone_width: PositiveInt  # D
+    predicate_width: PositiveInt  # E
+    hyperbolic: bool = True
+    appearance_dropout: float = Field(0.0, ge=0, lt=1)  # in training only
+    image_encoder: Pretrained | None = None  # the pixel encoder's ViT
+    train_encoders: bool = False  # the pretrained encoders are trained too, and so are stored with the model
+
+
+def _make_encoder(architecture: Architecture, name_mean: Tensor) -> Encoder[Any]:
+    if architecture.encoder == "shared":
+        return SharedEncoder(name_mean, architecture.appearance_dropout)
+    if architecture.encoder == "whole":
+        return WholeEncoder(architecture.backbone_width)
+    from phier.backbones.vit import ImageEncoder
+    from phier.nn.pixel_encoder import PixelEncoder
+
+    if architecture.image_encoder is None:
+        raise ValueError("the pixel encoder needs an image_encoder")
+    return PixelEncoder(ImageEncoder(architecture.image_encoder.name, architecture.image_encoder.revision))
+
+
+def _common_part(texts: Tensor) -> Tensor:
+    """Embeddings of short names share a large part, which would drown their differences."""
+    return texts.mean(0) * (len(texts) > 1)
+
+
+class Network(nn.Module):
+    """Holds the vocabulary's text embeddings too, so that serving needs no text encoder."""
+
+    def __init__(
+        self, architecture: Architecture, object_texts: Tensor, predicate_texts: Tensor, backbone: Backbone
+    ) -> None:
+        super().__init__()
+        self.encoder = _make_encoder(architecture, _common_part(object_texts))
+        self.head = PredicateHead(SCENE_WIDTH, _common_part(predicate_texts), architecture.hyperbolic)
+        # With a fixed vocabulary, training a text encoder comes to training its outputs.
+        self.object_texts = nn.Parameter(object_texts.clone(), architecture.train_encoders)  # (objects, D)
+        self.predicate_texts = nn.Parameter(predicate_texts.clone(), architecture.train_encoders)  # (predicates, E)
+        self.frame_mean: Tensor  # (D,): the mean direction of the training frames' pooled features
+        self.register_buffer("frame_mean", torch.zeros(architecture.backbone_width))
+        self.backbone = backbone if architecture.train_encoders else None
+        if architecture.train_encoders:
+            self.requires_grad_(True)
+
+    def trained_state(self) -> dict[str, Tensor]:
+        """What a model or a checkpoint stores: all but the pretrained weights that stay frozen."""
+        frozen = ("encoder.vit.",) if self.backbone is None else ()
+        state = self.state_dict()
+        return {name: value.detach().cpu().contiguous() for name, value in state.items() if not name.startswith(frozen)}
+
+    def load_trained_state(self, state: dict[str, Tensor]) -> None:
+        if odd := state.keys() ^ self.trained_state().keys():
+            raise ValueError(f"{min(odd)} does not fit the architecture")
+        self.load_state_dict(state, strict=False)
+
+    def frame_distance(self, pooled: Tensor) -> Tensor:
+        """(B, D) to (B,): how unlike the training frames each frame is, from 0 to 2."""
+        return 1 - functional.cosine_similarity(pooled.float(), self.frame_mean, dim=-1)
+
+    def ground(self, features: Features, objects: Tensor) -> Objects:
+        """`objects` is (B, K), indices into the vocabulary's objects."""
+        grounded: Objects = self.encoder.ground(features, self.object_texts[objects])
+        return grounded
+
+    def classify(self, objects: Objects, questions: Questions) -> tuple[Tensor, Tensor]:
+        """Return uncalibrated logits (N,) and points on the ball (N, 128)."""
+        logits, points = self.head(self.encoder(objects, questions), self.predicate_texts, questions.predicates)
+        return logits, points

@@ -1,0 +1,78 @@
+"""The `pixel` encoder, which is the paper's (section 3.1). It pays a ViT pass for each set of objects.
+
+    E_img(I, O) = E_ViT(I * max over o in O of norm(upsample(M(I, o))))
+
+The maximum forgets which argument is which, and every mask reaches 1 somewhere, so this encoder can tell neither
+OnTop(a, b) from OnTop(b, a) nor that an object is missing.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from phier.backbones.base import Features
+from phier.backbones.vit import ImageEncoder
+from phier.nn.encoder import (
+    MASK_SIZE,
+    NO_ARGUMENT,
+    SCENE_WIDTH,
+    Encoder,
+    Objects,
+    Questions,
+    mask_geometry,
+    mask_weights,
+    masked_mean,
+    upsample,
+)
+
+
+@dataclass(frozen=True)
+class PixelObjects(Objects):
+    pixels: Tensor  # (B, 3, S, S)
+    similarity: Tensor  # (B, K, h, w): MaskCLIP's M(I, o)
+
+
+def _unit_range(maps: Tensor) -> Tensor:
+    low, high = maps.amin((-2, -1), keepdim=True), maps.amax((-2, -1), keepdim=True)
+    return (maps - low) / (high - low).clamp_min(1e-6)
+
+
+class PixelEncoder(Encoder[PixelObjects]):
+    def __init__(self, vit: ImageEncoder) -> None:
+        super().__init__()
+        self.vit = vit
+        self.scene = nn.Sequential(nn.LayerNorm(vit.width), nn.Linear(vit.width, SCENE_WIDTH), nn.GELU())
+
+    def ground(self, features: Features, names: Tensor) -> PixelObjects:
+        patches = functional.normalize(features.patches.float(), dim=-1)
+        similarity = torch.einsum("bhwd,bkd->bkhw", patches, names)
+        masks = _unit_range(upsample(similarity, MASK_SIZE))
+        weights = mask_weights(masks)
+        return PixelObjects(
+            mask_logits=masks.logit(1e-4),
+            seen_logits=torch.ones_like(names[..., 0]),
+            geometry=mask_geometry(weights, masks),
+            appearance=masked_mean(weights, patches.permute(0, 3, 1, 2)),
+            pixels=features.pixels,
+            similarity=similarity,
+        )
+
+    def masked_images(self, objects: PixelObjects, questions: Questions) -> tuple[Tensor, Tensor]:
+        """One image for each distinct set of objects, (M, 3, S, S) in 0..255, and each question's row, (N,)."""
+        first, second = questions.arguments.unbind(1)
+        pairs = torch.stack([first, torch.where(second == NO_ARGUMENT, first, second)], 1).sort(1).values
+        sets, rows = torch.cat([questions.frames[:, None], pairs], 1).unique(dim=0, return_inverse=True)
+        masks = _unit_range(upsample(objects.similarity[sets[:, :1], sets[:, 1:]], objects.pixels.shape[-1]))
+        return objects.pixels[sets[:, 0]] * masks.amax(1, keepdim=True), rows
+
+    def forward(self, objects: PixelObjects, questions: Questions) -> Tensor:
+        encoded = questions.encoded
+        if encoded is None:
+            images, rows = self.masked_images(objects, questions)
+            encoded = self.vit(images)[rows]
+        scene: Tensor = self.scene(encoded.float())
+        return scene

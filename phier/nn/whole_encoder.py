@@ -1,0 +1,42 @@
+"""The `whole` encoder, for the ablation without object-centric masks: the pooled frame beside the objects' names."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from phier.backbones.base import Features
+from phier.nn.encoder import GEOMETRY_WIDTH, MASK_SIZE, NO_ARGUMENT, SCENE_WIDTH, Encoder, Objects, Questions
+
+
+@dataclass(frozen=True)
+class WholeObjects(Objects):
+    names: Tensor  # (B, K, D)
+
+
+class WholeEncoder(Encoder[WholeObjects]):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.standardise = nn.BatchNorm1d(width)  # frames of one scene differ little in their pooled feature
+        self.scene = nn.Sequential(nn.Linear(3 * width, SCENE_WIDTH), nn.LayerNorm(SCENE_WIDTH), nn.GELU())
+
+    def ground(self, features: Features, names: Tensor) -> WholeObjects:
+        size = names.shape[:2]
+        return WholeObjects(
+            mask_logits=names.new_zeros(*size, MASK_SIZE, MASK_SIZE),
+            seen_logits=names.new_ones(size),
+            geometry=names.new_zeros(*size, GEOMETRY_WIDTH),
+            appearance=self.standardise(features.pooled.float()[:, None].expand_as(names).flatten(0, 1)).view_as(names),
+            names=functional.layer_norm(names, names.shape[-1:]),
+        )
+
+    def forward(self, objects: WholeObjects, questions: Questions) -> Tensor:
+        frames, (first, second) = questions.frames, questions.arguments.unbind(1)
+        other = objects.names[frames, second] * (second != NO_ARGUMENT)[:, None]
+        scene: Tensor = self.scene(
+            torch.cat([objects.appearance[frames, first], objects.names[frames, first], other], -1)
+        )
+        return scene

@@ -1,0 +1,1 @@
+"""Train a model from a dataset and a recipe."""
