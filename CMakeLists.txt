@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.16)
+project(phier_ros)
+
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+find_package(builtin_interfaces REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(std_msgs REQUIRED)
+
+rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/PredicateState.msg
+  srv/QueryPredicates.srv
+  DEPENDENCIES builtin_interfaces std_msgs
+)
+
+# The generated library exports NumPy's header folder, which CMake refuses when that lies in a virtual environment
+# inside this checkout. No package compiles against the folder, so it is kept out of the installed target.
+if(TARGET ${PROJECT_NAME}__rosidl_generator_py)
+  set_property(TARGET ${PROJECT_NAME}__rosidl_generator_py PROPERTY INTERFACE_INCLUDE_DIRECTORIES "")
+endif()
+
+ament_python_install_package(phier)
+install(DIRECTORY config models DESTINATION "${PYTHON_INSTALL_DIR}/phier/shipped")
+
+# The generated interfaces already are a Python package of this name, so the node's modules are added to it.
+install(DIRECTORY phier_ros/ DESTINATION "${PYTHON_INSTALL_DIR}/${PROJECT_NAME}"
+  PATTERN "__init__.py" EXCLUDE
+  PATTERN "__pycache__" EXCLUDE
+)
+install(PROGRAMS scripts/classifier DESTINATION lib/${PROJECT_NAME})
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "__pycache__" EXCLUDE)
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

@@ -1,0 +1,28 @@
+SHELL := bash
+WORKSPACE := .venv/workspace
+SOURCES := CMakeLists.txt package.xml \
+	$(shell find config launch models msg phier phier_ros srv -type f -not -path '*/__pycache__/*')
+IN_ENV := . scripts/env.sh &&
+
+.PHONY: setup demo test lint
+
+setup: $(WORKSPACE)/built
+
+.venv/installed: pyproject.toml setup.py scripts/install.sh scripts/constraints.txt scripts/ros-wheels.txt
+	scripts/install.sh
+	touch $@
+
+$(WORKSPACE)/built: .venv/installed $(SOURCES)
+	$(IN_ENV) python -m colcon --log-base $(WORKSPACE)/log --log-level error build --paths . --symlink-install \
+		--build-base $(WORKSPACE)/build --install-base $(WORKSPACE)/install \
+		--cmake-args -DPython3_EXECUTABLE="$$(command -v python)" -Wno-dev
+	touch $@
+
+demo: setup
+	@$(IN_ENV) python examples/demo.py
+
+lint: setup
+	$(IN_ENV) ruff check . && ruff format --check . && mypy
+
+test: lint
+	$(IN_ENV) PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest

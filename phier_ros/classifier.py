@@ -1,0 +1,88 @@
+"""The node's process: `python -m phier_ros.classifier`, or `ros2 run phier_ros classifier`."""
+
+from __future__ import annotations
+
+import importlib.util
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from typing import TYPE_CHECKING, NoReturn
+
+if TYPE_CHECKING:
+    from phier_ros.node import ClassifierNode
+
+REQUIRED_MODULES = ("rclpy", "torch", "transformers", "geoopt", "pydantic", "cv2")
+REPLY_GRACE = 0.2  # seconds for the last replies to leave
+
+
+def main() -> NoReturn:
+    """Exits with status 0 on SIGINT and SIGTERM, and with 1 if the node cannot start."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: signals.append(number))
+    if missing := [name for name in REQUIRED_MODULES if importlib.util.find_spec(name) is None]:
+        sys.exit(
+            f"{sys.executable} cannot import {', '.join(missing)}. Source ROS 2, and activate the environment in "
+            "which you ran `pip install` on phier_ros"
+        )
+    logging.basicConfig(format="[%(levelname)s] %(message)s")
+    logging.getLogger("phier").setLevel(logging.INFO)
+    status = _run(signals)
+    sys.stdout.flush()
+    os._exit(status)  # a thread may still be loading the model, and cannot be interrupted
+
+
+def _run(signals: list[int]) -> int:
+    import rclpy
+    from rclpy.signals import SignalHandlerOptions
+
+    from phier.errors import ConfigError
+    from phier_ros.node import ClassifierNode
+
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = ClassifierNode()
+    except ConfigError as error:
+        rclpy.logging.get_logger("phier").error(str(error))
+        rclpy.shutdown()
+        return 1
+    closing = threading.Event()
+    spinner = threading.Thread(target=_serve, args=(node, closing), name="phier-executor", daemon=True)
+    spinner.start()
+    while spinner.is_alive() and not signals:
+        time.sleep(0.1)
+
+    node.stop_answering()
+    time.sleep(REPLY_GRACE)
+    closing.set()
+    spinner.join(timeout=1)
+    if not spinner.is_alive():
+        node.destroy_node()
+        rclpy.shutdown()
+    return 0 if signals else 1
+
+
+def _serve(node: ClassifierNode, closing: threading.Event) -> None:
+    """Returns early only if the node cannot start."""
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.lifecycle import TransitionCallbackReturn
+
+    if node.settings.read().autostart:
+        for transition in (node.trigger_configure, node.trigger_activate):
+            if transition() != TransitionCallbackReturn.SUCCESS:
+                return
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    while not closing.is_set():
+        try:
+            executor.spin_once(timeout_sec=0.25)
+        except Exception:  # as when a client asks for a transition that does not exist, or leaves before its reply
+            node.get_logger().error(traceback.format_exc())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Create .venv with every Python dependency. A sourced ROS 2 is used if there is one, else the ROS wheels.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+python=${PYTHON:-python3}
+
+if [ ! -x .venv/bin/pip ]; then
+  if [ -n "${ROS_DISTRO:-}" ] && "$python" -c "import rclpy" 2>/dev/null; then
+    "$python" -m venv --system-site-packages .venv
+    # Recorded, so that scripts/env.sh sources the same ROS 2 later.
+    "$python" -c "import ament_index_python as index; print(index.get_package_prefix('rclpy'))" > .venv/ros-prefix
+  elif [ -n "${ROS_DISTRO:-}" ]; then
+    echo "ROS 2 $ROS_DISTRO is sourced, but $python cannot import its rclpy. Try: make PYTHON=/usr/bin/python3" >&2
+    exit 1
+  else
+    "$python" -m venv .venv
+  fi
+fi
+
+install=(.venv/bin/pip install --editable ".[sim,open-clip,dev]")
+if [ -f .venv/ros-prefix ]; then
+  # Without pinned versions, so that a robot keeps the torch that suits its GPU.
+  "${install[@]}" colcon-common-extensions
+else
+  "${install[@]}" --constraint scripts/constraints.txt --requirement scripts/ros-wheels.txt
+  .venv/bin/python scripts/relocate_ros_wheels.py
+fi
