@@ -32,6 +32,10 @@ class ModelError(PhierError):
     """A model that cannot be found, loaded or run."""
 
 
+class LanguageModelError(PhierError):
+    """A language model that cannot be reached, or gives no usable reply."""
+
+
 class OutputExistsError(PhierError):
     """Writing would replace something that the user did not ask to replace."""
 

@@ -16,6 +16,7 @@ from phier.query import Fact
 
 if TYPE_CHECKING:
     from phier.model import Model
+    from phier.view import View
 
 CALIBRATION_BINS = 10
 
@@ -59,15 +60,13 @@ def answer_samples(model: Model, samples: Sequence[Sample], cache: Path | None =
     from phier.data.cache import cached_features
 
     features = cached_features(model.backbone, [sample.image for sample in samples], cache)
-    outcomes = []
-    for sample, one in tqdm(
-        zip(samples, features, strict=True), "answering", len(samples), unit="image", mininterval=1
-    ):
-        answers = model.view(one).ask(map(str, sample.facts))
-        outcomes.append(
-            [Outcome(*labelled, answer) for labelled, answer in zip(sample.facts.items(), answers, strict=True)]
-        )
-    return outcomes
+    pairs = tqdm(zip(samples, features, strict=True), "answering", len(samples), unit="image", mininterval=1)
+    return [ask_labelled(model.view(model.perceive(one)), sample) for sample, one in pairs]
+
+
+def ask_labelled(view: View, sample: Sample) -> list[Outcome]:
+    answers = view.ask(map(str, sample.facts))
+    return [Outcome(fact, label, answer) for (fact, label), answer in zip(sample.facts.items(), answers, strict=True)]
 
 
 def report(outcomes: Iterable[Outcome]) -> Report:

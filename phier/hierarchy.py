@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import yaml
 from pydantic import Field, field_validator, model_validator
 from scipy.sparse.csgraph import shortest_path
 
@@ -15,6 +16,11 @@ from phier.settings import Settings, read_yaml
 
 FORMAT_VERSION = 1
 LINK_LENGTHS = {"opposite": 1.0, "converse": 1.0, "parent": 2.0, "related": 3.0}
+FILE_HEADER = """\
+# How predicates relate. Check it and edit it: `parent` is a more general predicate that this one implies, `opposite`
+# never holds together with it, `converse` is the same relation with the arguments swapped, and `related` ones are
+# judged from the same cues.
+"""
 
 
 class Predicate(Settings):
@@ -43,6 +49,10 @@ class Hierarchy(Settings):
     def read(path: Path) -> Hierarchy:
         return read_yaml(Hierarchy, path, FORMAT_VERSION, ConfigError)
 
+    def to_yaml(self) -> str:
+        content = {"format_version": FORMAT_VERSION, **self.model_dump(mode="json", exclude_defaults=True)}
+        return FILE_HEADER + yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=120)
+
     @field_validator("predicates", mode="before")
     @classmethod
     def _a_bare_name_has_no_links(cls, value: object) -> object:
@@ -63,6 +73,16 @@ class Hierarchy(Settings):
     def find(self, name: str) -> str | None:
         """The file's own spelling of a predicate."""
         return next((listed for listed in self.predicates if name_key(listed) == name_key(name)), None)
+
+    def linked(self, name: str, kind: str) -> list[str]:
+        """The predicates joined to `name` by this kind of link, on whichever side it is written."""
+        ends = (
+            (owner, other)
+            for owner, entry in self.predicates.items()
+            for found, other in entry.links()
+            if found == kind
+        )
+        return [b for pair in ends for a, b in (pair, pair[::-1]) if name_key(a) == name_key(name)]
 
     def ancestors(self, name: str) -> list[str]:
         """Nearest first. Their number is the predicate's specificity."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,18 +14,22 @@ from phier.backbones.base import Backbone, Features, resize
 from phier.devices import choose_device
 from phier.errors import ModelError
 from phier.images import ImageLike, read_image
-from phier.model_folder import ModelInfo, read_model, refusing_damage
+from phier.model_folder import ModelInfo, read_model, refusing_damage, write_model
 from phier.nn.network import Network
+from phier.perception import Perception
 from phier.query import Fact
+from phier.readout.rules import Readout, ReadoutInfo
+from phier.routing import Router
 from phier.view import View
 
 
 class Model:
     """Made by `phier.load`."""
 
-    def __init__(self, info: ModelInfo, network: Network, backbone: Backbone) -> None:
-        self.info, self.backbone = info, backbone
+    def __init__(self, info: ModelInfo, network: Network, backbone: Backbone, readouts: Sequence[Readout]) -> None:
+        self.info, self.backbone, self.readouts = info, backbone, tuple(readouts)
         self.network = network.requires_grad_(False).to(backbone.device).eval()
+        self.router = Router(info, readouts)
 
     @staticmethod
     def open(folder: Path, device: str) -> Model:
@@ -42,10 +46,18 @@ class Model:
             object_texts = torch.zeros(len(vocabulary.objects), architecture.backbone_width)
             predicate_texts = torch.zeros(len(vocabulary.predicates), architecture.predicate_width)
             network = Network(architecture, object_texts, predicate_texts, backbone)
+            readouts = [_take_readout(entry, index, tensors) for index, entry in enumerate(info.readouts)]
             network.load_trained_state(tensors)
         if architecture.train_encoders:
             backbone.revision += f"+{checksum}"  # its features must not share the pretrained backbone's cache
-        return Model(info, network, backbone)
+        return Model(info, network, backbone, readouts)
+
+    def save(self, folder: Path) -> None:
+        tensors = self.network.trained_state()
+        for index, readout in enumerate(self.readouts):
+            arrays = readout.arrays().items()
+            tensors |= {f"readouts.{index}.{name}": torch.from_numpy(array.copy()) for name, array in arrays}
+        write_model(folder, self.info, tensors)
 
     @property
     def device(self) -> torch.device:
@@ -61,7 +73,7 @@ class Model:
     def look(self, image: ImageLike) -> View:
         """Run the backbone once; the view then answers any number of calls of its own `ask`."""
         pixels = resize(read_image(image), self.info.preprocessing.size, self.device)
-        return self.view(self.backbone.encode_images(pixels[None]))
+        return self.view(self.perceive(self.backbone.encode_images(pixels[None])))
 
     def warm_up(self) -> None:
         """Pay the one-off costs of the first frames now, and find out whether the model runs at all."""
@@ -73,6 +85,15 @@ class Model:
         for _ in range(3):  # geoopt's TorchScript optimises itself over its first calls
             view.ask(queries)
 
-    def view(self, features: Features) -> View:
-        """The view of one frame whose features are at hand, as when they come from the cache."""
-        return View(self.info, self.network, features.to(self.device))
+    def perceive(self, features: Features) -> Perception:
+        """For one frame whose features are at hand, as when they come from the cache."""
+        return Perception(self.network, features.to(self.device))
+
+    def view(self, perception: Perception) -> View:
+        return View(self.info, self.router, perception)
+
+
+def _take_readout(info: ReadoutInfo, index: int, tensors: dict[str, torch.Tensor]) -> Readout:
+    prefix = f"readouts.{index}."
+    names = [name for name in tensors if name.startswith(prefix)]
+    return Readout.from_arrays(info, {name.removeprefix(prefix): tensors.pop(name).numpy() for name in names})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,10 +16,11 @@ from torch import Tensor
 
 from phier.backbones.base import Preprocessing
 from phier.calibration import Calibration
-from phier.errors import ModelError
-from phier.files import check_version, replacing, write_json
+from phier.errors import ModelError, OutputExistsError
+from phier.files import PARTIAL, check_version, replacing, write_json
 from phier.hierarchy import Hierarchy
 from phier.nn.network import Architecture, Pretrained
+from phier.readout.rules import ReadoutInfo
 from phier.settings import Settings, validate
 from phier.shipped_files import MODEL_FILE
 from phier.vocabulary import Vocabulary
@@ -36,7 +37,18 @@ class ModelInfo(Settings):
     vocabulary: Vocabulary
     hierarchy: Hierarchy
     calibration: Calibration = Calibration()
+    readouts: tuple[ReadoutInfo, ...] = ()  # what `adapt` added
     training: dict[str, Any] = Field(default_factory=dict)  # how the model was made; for people to read
+
+
+def check_free(folder: Path, own_names: Collection[str] = ()) -> None:
+    """Refuse a folder that holds anything but what an interrupted run of the same command left."""
+    if (folder / MODEL_FILE).exists():
+        raise OutputExistsError(folder, "a model")
+    if folder.exists() and not folder.is_dir():
+        raise OutputExistsError(folder, "a file")
+    if any(path.name not in own_names and not path.name.startswith(PARTIAL) for path in folder.glob("*")):
+        raise OutputExistsError(folder, "other files")
 
 
 def write_model(folder: Path, info: ModelInfo, tensors: dict[str, Tensor]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from phier.errors import QueryError
 
@@ -16,6 +17,7 @@ _CALL = re.compile(r"([^()]+)\(([^()]*)\)")
 _PDDL = re.compile(r"\(([^()]*)\)")
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """What identifies a predicate or an object: case, hyphens, underscores and spacing do not count."""
     return re.sub(r"[\s_-]+", "", name).casefold()
@@ -66,7 +68,7 @@ def parse_query(text: str) -> Query:
     if len(names) < 2:
         raise QueryError(text, "it names no object")
     for name in names:
-        if not _NAME.fullmatch(name):
+        if not is_name(name):
             raise QueryError(text, f"{name.strip()!r:.40} is not a name" if name.strip() else "an object is missing")
     return Query(Fact(" ".join(names[0].split()), tuple(map(name_words, names[1:]))), negated)
 
@@ -83,3 +85,7 @@ def _strip_negations(text: str) -> tuple[str, bool]:
         else:
             return text, negated
         negated = not negated
+
+
+def is_name(text: str) -> bool:
+    return bool(_NAME.fullmatch(text))

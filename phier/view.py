@@ -5,107 +5,106 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import torch
 from scipy.special import expit
 
 from phier.answer import Answer, Truth
-from phier.backbones.base import Features
-from phier.errors import ModelError, QueryError
+from phier.calibration import Calibration
+from phier.errors import QueryError
 from phier.model_folder import ModelInfo
-from phier.nn.encoder import NO_ARGUMENT, Questions
-from phier.nn.network import Network
+from phier.perception import Perception, State
 from phier.query import parse_query
-from phier.vocabulary import Signature
+from phier.readout.cues import gather_evidence
+from phier.routing import Route, Router
+from phier.vocabulary import nearest_names
 
 NO_EVIDENCE = 0.5  # the probability of a fact about an object that the model cannot look for
+READOUT_BAND = Calibration()  # the model's own band was fitted to the trained head
 _NEGATION = {Truth.TRUE: Truth.FALSE, Truth.FALSE: Truth.TRUE, Truth.UNKNOWN: Truth.UNKNOWN}
 
 
 @dataclass(frozen=True)
-class _State:
-    """A fact in the model's own terms."""
+class _Question:
+    """A query in the model's own terms."""
 
-    signature: Signature
-    objects: tuple[int, ...]  # indices into the vocabulary
+    text: str
+    route: Route
+    names: tuple[str, ...]  # in the order that the route takes them
+    objects: tuple[int, ...]
+    negated: bool
 
 
 class View:
-    @torch.no_grad()
-    def __init__(self, info: ModelInfo, network: Network, features: Features) -> None:
-        self._vocabulary, self._calibration, self._network = info.vocabulary, info.calibration, network
-        self._device = features.pooled.device
-        every_object = torch.arange(len(self._vocabulary.objects), device=self._device)
-        self.objects = network.ground(features, every_object[None])
-        self._seen = _finite(self.objects.seen_logits[0])
-        (self.frame_distance,) = _finite(network.frame_distance(features.pooled))
+    """Made by `Model.look`."""
+
+    def __init__(self, info: ModelInfo, router: Router, perception: Perception) -> None:
+        self._vocabulary, self._calibration = info.vocabulary, info.calibration
+        self._router, self._perception = router, perception
 
     def ask(self, queries: Iterable[str] | str) -> list[Answer]:
         """One answer for each query, in order."""
-        texts = [queries] if isinstance(queries, str) else list(queries)
-        resolved = [self._resolve(text) for text in texts]
-        states = list({entry[0]: None for entry in resolved if not isinstance(entry, Answer)})
-        logits = dict(zip(states, self._logits(states), strict=True))
-        return [
-            entry if isinstance(entry, Answer) else self._answer(text, *entry, logits[entry[0]])
-            for text, entry in zip(texts, resolved, strict=True)
-        ]
+        resolved = [self._resolve(text) for text in ([queries] if isinstance(queries, str) else queries)]
+        for_head = [one for one in resolved if isinstance(one, _Question) and one.route.readout is None]
+        self._perception.logits([self._state(question) for question in for_head])  # in one batch
+        return [one if isinstance(one, Answer) else self._answer(one) for one in resolved]
 
-    def _resolve(self, text: str) -> tuple[_State, bool] | Answer:
-        """The state to score and whether it is negated, or the answer if there is nothing to score."""
+    def _resolve(self, text: str) -> _Question | Answer:
+        """The question to score, or the answer if there is nothing to score."""
         try:
             query = parse_query(text)
         except QueryError as error:
             return Answer(text, reason=str(error))
-        signature = self._vocabulary.signature(query.fact)
-        if signature is None:
-            return Answer(text, reason=self._vocabulary.why_no_predicate(query.fact))
-        objects = []
-        for name in query.fact.arguments:
-            if (index := self._vocabulary.object_index(name)) is None:
-                return Answer(text, probability=NO_EVIDENCE, reason=self._vocabulary.why_no_object(name))
-            objects.append(index)
-        return _State(signature, tuple(objects)), query.negated
+        fact, known = query.fact, self._vocabulary.objects
+        names = tuple(self._vocabulary.find_object(name) or name for name in fact.arguments)
+        route = self._router.route(fact.predicate, names)
+        if route is None:
+            return Answer(text, reason=self._router.why_no_route(fact.predicate, len(names)))
+        for name in names:
+            if name not in known:
+                reason = (
+                    f"object not seen: this model cannot look for {name!r}. Nearest known: {nearest_names(name, known)}"
+                )
+                return Answer(text, probability=NO_EVIDENCE, reason=reason)
+        names = route.arguments(names)
+        return _Question(text, route, names, tuple(map(known.index, names)), query.negated)
 
-    @torch.no_grad()
-    def _logits(self, states: list[_State]) -> list[float]:
-        if not states:
-            return []
-        rows = [
-            [self._vocabulary.predicates.index(state.signature.predicate), *state.objects, NO_ARGUMENT][:3]
-            for state in states
-        ]
-        table = torch.tensor(rows, device=self._device)
-        questions = Questions(torch.zeros_like(table[:, 0]), table[:, 1:], table[:, 0])
-        return _finite(self._network.classify(self.objects, questions)[0])
+    def _state(self, question: _Question) -> State:
+        return State(self._vocabulary.predicates.index(question.route.signature.predicate), question.objects)
 
-    def _answer(self, text: str, state: _State, negated: bool, logit: float) -> Answer:
-        probability = float(expit(logit / self._calibration.temperature))
-        reason = self._doubt(state)
-        truth = Truth.UNKNOWN if reason else self._calibration.truth(probability)
-        if truth is Truth.UNKNOWN and not reason:
+    def _probability(self, question: _Question) -> float:
+        temperature = self._calibration.temperature
+        if readout := question.route.readout:
+            evidence = gather_evidence(
+                self._perception, self._vocabulary, temperature, readout.info.cues, question.objects
+            )
+            return float(readout.rules.probability(evidence)[0])
+        return float(expit(self._perception.logits([self._state(question)])[0] / temperature))
+
+    def _answer(self, question: _Question) -> Answer:
+        route, probability, reason = question.route, self._probability(question), self._doubt(question)
+        truth = (READOUT_BAND if route.readout else self._calibration).truth(probability)
+        if not reason and truth is Truth.UNKNOWN:
             reason = "unsure: the picture fits both true and false"
-        if negated:
-            return Answer(text, _NEGATION[truth], 1 - probability, reason)
-        return Answer(text, truth, probability, reason)
+        if not reason and route.opposite and truth is Truth.FALSE:  # a slider that is not on the right may be midway
+            reason = (
+                f"predicate not known: its opposite, {route.signature.predicate}, is false, which does not prove it"
+            )
+        truth = Truth.UNKNOWN if reason else truth
+        if question.negated != route.opposite:
+            return Answer(question.text, _NEGATION[truth], 1 - probability, reason)
+        return Answer(question.text, truth, probability, reason)
 
-    def _doubt(self, state: _State) -> str:
+    def _doubt(self, question: _Question) -> str:
         """Why the score, however confident, must not count as an answer."""
-        names = [self._vocabulary.objects[index] for index in state.objects]
-        if self.frame_distance > self._calibration.max_frame_distance:
+        route, names, perception = question.route, question.names, self._perception
+        if perception.frame_distance > self._calibration.max_frame_distance:
             return (
                 f"object not seen: the picture is unlike any that this model was trained on (distance "
-                f"{self.frame_distance:.2f}, limit {self._calibration.max_frame_distance:.2f})"
+                f"{perception.frame_distance:.2f}, limit {self._calibration.max_frame_distance:.2f})"
             )
-        if any(name not in taught for name, taught in zip(names, state.signature.arguments, strict=True)):
-            return f"combination not known: this model was taught {state.signature}"
+        if not route.signature.covers(names):
+            return f"combination not known: this model was taught {route.signature}"
         if len(set(names)) < len(names):
             return "combination not known: both arguments are the same object"
-        if unseen := [name for name, index in zip(names, state.objects, strict=True) if self._seen[index] < 0]:
+        if unseen := [name for name, index in zip(names, question.objects, strict=True) if not perception.seen[index]]:
             return f"object not seen: {', '.join(unseen)}"
-        return ""
-
-
-def _finite(scores: torch.Tensor) -> list[float]:
-    if not scores.isfinite().all():
-        raise ModelError("the model gave a score that is not a number. Its weights or the device are faulty")
-    return scores.tolist()
+        return f"unsure: {route.readout.info.doubt}" if route.readout and route.readout.info.doubt else ""

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import lru_cache
 
 from pydantic import Field, model_validator
 
+from phier.errors import DatasetError
 from phier.query import Fact, name_key
 from phier.settings import Settings
 
@@ -20,12 +21,19 @@ class Signature(Settings):
     predicate: str
     arguments: tuple[tuple[str, ...], ...] = Field(min_length=1, max_length=MAX_ARGUMENTS)
 
+    @property
+    def key(self) -> tuple[str, int]:
+        return name_key(self.predicate), len(self.arguments)
+
+    def covers(self, names: Sequence[str]) -> bool:
+        return all(name in taught for name, taught in zip(names, self.arguments, strict=True))
+
     def __str__(self) -> str:
         return f"{self.predicate}({', '.join(' | '.join(objects) for objects in self.arguments)})"
 
 
 class Vocabulary(Settings):
-    predicates: tuple[str, ...]  # in the order of the model's predicate embeddings
+    predicates: tuple[str, ...]  # the trained ones, in the order of the model's predicate embeddings
     objects: tuple[str, ...]  # in the order of its object embeddings
     signatures: tuple[Signature, ...]
 
@@ -58,37 +66,30 @@ class Vocabulary(Settings):
                 raise ValueError(f"{signature} uses a name that is not listed")
         return self
 
-    @cached_property
-    def _signatures(self) -> dict[tuple[str, int], Signature]:
-        return {(name_key(entry.predicate), len(entry.arguments)): entry for entry in self.signatures}
-
-    @cached_property
-    def _objects(self) -> dict[str, int]:
-        return {key(name): index for key in (_reversed_key, name_key) for index, name in enumerate(self.objects)}
-
     def signature(self, fact: Fact) -> Signature | None:
-        return self._signatures.get((fact.key[0], len(fact.arguments)))
+        key = fact.key[0], len(fact.arguments)
+        return next((signature for signature in self.signatures if signature.key == key), None)
+
+    def find_object(self, name: str) -> str | None:
+        """Finds "blue block" also as `block_blue`, the way simulators and PDDL files often name things."""
+        return _index_objects(self.objects).get(name_key(name))
 
     def object_index(self, name: str) -> int | None:
-        """Finds "blue block" also as `block_blue`, the way simulators and PDDL files often name things."""
-        return self._objects.get(name_key(name))
-
-    def why_no_predicate(self, fact: Fact) -> str:
-        if counts := [str(count) for key, count in self._signatures if key == fact.key[0]]:
-            return (
-                f"predicate not known: the number of arguments of {fact.predicate} is {' or '.join(counts)}, "
-                f"not {len(fact.arguments)}"
-            )
-        return f"predicate not known: {fact.predicate}. Nearest known: {_nearest(fact.predicate, self.predicates)}"
-
-    def why_no_object(self, name: str) -> str:
-        return f"object not seen: this model cannot look for {name!r}. Nearest known: {_nearest(name, self.objects)}"
+        return self.objects.index(found) if (found := self.find_object(name)) else None
 
 
-def _reversed_key(name: str) -> str:
-    return name_key("".join(reversed(name.split())))
+@lru_cache(maxsize=8)
+def _index_objects(objects: tuple[str, ...]) -> dict[str, str]:
+    backwards = {name_key("".join(reversed(name.split()))): name for name in objects}
+    return backwards | {name_key(name): name for name in objects}
 
 
-def _nearest(name: str, known: Sequence[str]) -> str:
+def check_arity(facts: Iterable[Fact]) -> None:
+    for fact in facts:
+        if len(fact.arguments) > MAX_ARGUMENTS:
+            raise DatasetError(f"{fact} has more than {MAX_ARGUMENTS} arguments. Split it into several facts")
+
+
+def nearest_names(name: str, known: Sequence[str]) -> str:
     spelling = {name_key(entry): entry for entry in known}
     return ", ".join(spelling[key] for key in difflib.get_close_matches(name_key(name), spelling, n=3, cutoff=0))

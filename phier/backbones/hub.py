@@ -14,7 +14,7 @@ from phier.errors import ModelError
 
 logger = logging.getLogger(__name__)
 
-_SMALL_FILES = ["*.json", "*.txt", "*.model"]  # configuration and tokenizer
+_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]  # configuration and tokenizer
 
 
 def locate(name: str, revision: str | None, weights: list[str]) -> tuple[str, Path, str]:

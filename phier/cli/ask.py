@@ -7,7 +7,8 @@ import math
 from pathlib import Path
 
 import phier
-from phier.cli.common import Commands, add_command, show, table
+from phier.cli.common import Commands, add_command, show
+from phier.text_table import table
 
 
 def register(commands: Commands) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,13 +46,3 @@ def at_least(lowest: int) -> Callable[[str], int]:
 
 def show(options: argparse.Namespace, content: object, text: str) -> None:
     print(json.dumps(content, indent=2, allow_nan=False) if options.json else text)
-
-
-def table(rows: Sequence[Sequence[object]]) -> str:
-    """Aligned columns; numbers get three decimals, and None a dash."""
-    cells = [
-        ["-" if cell is None else f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row]
-        for row in rows
-    ]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

@@ -7,9 +7,10 @@ from dataclasses import asdict, astuple
 from pathlib import Path
 
 import phier
-from phier.cli.common import Commands, add_command, show, table
+from phier.cli.common import Commands, add_command, show
 from phier.data.layout import SPLITS
 from phier.errors import DatasetError
+from phier.text_table import table
 
 HEADER = ("state", "facts", "true", "accuracy", "balanced", "unknown", "answered", "wrong TRUE", "ECE", "Brier")
 

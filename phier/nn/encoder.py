@@ -74,6 +74,6 @@ def mask_geometry(weights: Tensor, masks: Tensor) -> Tensor:
 
 def masked_mean(weights: Tensor, maps: Tensor) -> Tensor:
     """(B, K, C): the mean of `maps` (B, C, h, w) under each object's weights."""
-    cells = maps.shape[-2:]
-    coarse = functional.adaptive_avg_pool2d(weights.unflatten(-1, (MASK_SIZE, MASK_SIZE)), cells)
-    return torch.einsum("bkhw,bchw->bkc", coarse * MASK_SIZE**2 / cells.numel(), maps)
+    height, width = maps.shape[-2:]
+    coarse = functional.adaptive_avg_pool2d(weights.unflatten(-1, (MASK_SIZE, MASK_SIZE)), (height, width))
+    return torch.einsum("bkhw,bchw->bkc", coarse * MASK_SIZE**2 / (height * width), maps)

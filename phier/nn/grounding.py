@@ -74,5 +74,7 @@ class Grounder(nn.Module):
         """`names` is (B, K, D), text embeddings. Returns (B, K, G, G)."""
         similarity = torch.einsum("bhwd,bkd->bkhw", maps.semantic, names)
         filters = self.name_to_filter(functional.normalize(names - self.name_mean, dim=-1) * 8)
-        correction = torch.einsum("bchw,bkc->bkhw", maps.detail, filters[..., :-1]) + filters[..., -1, None, None]
+        correction: Tensor = (
+            torch.einsum("bchw,bkc->bkhw", maps.detail, filters[..., :-1]) + filters[..., -1, None, None]
+        )
         return upsample(self.similarity_weight * similarity, MASK_SIZE) + correction - 3

@@ -8,7 +8,7 @@ OnTop(a, b) from OnTop(b, a) nor that an object is missing.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
@@ -34,6 +34,7 @@ from phier.nn.encoder import (
 class PixelObjects(Objects):
     pixels: Tensor  # (B, 3, S, S)
     similarity: Tensor  # (B, K, h, w): MaskCLIP's M(I, o)
+    tokens: dict[tuple[int, ...], Tensor] = field(default_factory=dict)  # the ViT's outputs so far, by row of `sets`
 
 
 def _unit_range(maps: Tensor) -> Tensor:
@@ -61,18 +62,28 @@ class PixelEncoder(Encoder[PixelObjects]):
             similarity=similarity,
         )
 
-    def masked_images(self, objects: PixelObjects, questions: Questions) -> tuple[Tensor, Tensor]:
-        """One image for each distinct set of objects, (M, 3, S, S) in 0..255, and each question's row, (N,)."""
-        first, second = questions.arguments.unbind(1)
-        pairs = torch.stack([first, torch.where(second == NO_ARGUMENT, first, second)], 1).sort(1).values
-        sets, rows = torch.cat([questions.frames[:, None], pairs], 1).unique(dim=0, return_inverse=True)
-        masks = _unit_range(upsample(objects.similarity[sets[:, :1], sets[:, 1:]], objects.pixels.shape[-1]))
-        return objects.pixels[sets[:, 0]] * masks.amax(1, keepdim=True), rows
-
     def forward(self, objects: PixelObjects, questions: Questions) -> Tensor:
         encoded = questions.encoded
         if encoded is None:
-            images, rows = self.masked_images(objects, questions)
-            encoded = self.vit(images)[rows]
+            sets, rows = object_sets(questions)
+            keys = [tuple(row) for row in sets.tolist()]
+            if new := [index for index, key in enumerate(keys) if key not in objects.tokens]:
+                tokens = self.vit(masked_images(objects, sets[new]))
+                objects.tokens.update(zip((keys[index] for index in new), tokens, strict=True))
+            encoded = torch.stack([objects.tokens[key] for key in keys])[rows]
         scene: Tensor = self.scene(encoded.float())
         return scene
+
+
+def object_sets(questions: Questions) -> tuple[Tensor, Tensor]:
+    """The distinct rows of frame, object and object, (M, 3), and each question's row, (N,)."""
+    first, second = questions.arguments.unbind(1)
+    pairs = torch.stack([first, torch.where(second == NO_ARGUMENT, first, second)], 1).sort(1).values
+    sets, rows = torch.cat([questions.frames[:, None], pairs], 1).unique(dim=0, return_inverse=True)
+    return sets, rows
+
+
+def masked_images(objects: PixelObjects, sets: Tensor) -> Tensor:
+    """(M, 3, S, S) in 0..255."""
+    masks = _unit_range(upsample(objects.similarity[sets[:, :1], sets[:, 1:]], objects.pixels.shape[-1]))
+    return objects.pixels[sets[:, 0]] * masks.amax(1, keepdim=True)

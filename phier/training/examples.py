@@ -51,7 +51,8 @@ def make_example(sample: Sample, features: Features, vocabulary: Vocabulary) -> 
     """Facts and masks outside the vocabulary are left out."""
     masks = {vocabulary.object_index(name): mask for name, mask in read_masks(sample, MASK_SIZE).items()}
     slots = {index: slot for slot, index in enumerate(index for index in masks if index is not None)}
-    rows, in_visible_fact = [], set()
+    rows: list[list[int]] = []
+    in_visible_fact: set[int] = set()
     for fact, label in (sample.hidden_facts | sample.facts).items():
         signature = vocabulary.signature(fact)
         indices = [index for name in fact.arguments if (index := vocabulary.object_index(name)) is not None]

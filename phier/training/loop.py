@@ -6,6 +6,7 @@ import logging
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -89,9 +90,8 @@ def fit(
     matrices, others = (
         [p for p in network.parameters() if p.requires_grad and (p.ndim > 1) is wanted] for wanted in (True, False)
     )
-    optimiser = torch.optim.AdamW(
-        [{"params": matrices}, {"params": others, "weight_decay": 0.0}], weight_decay=recipe.weight_decay, fused=True
-    )
+    groups: list[dict[str, Any]] = [{"params": matrices}, {"params": others, "weight_decay": 0.0}]
+    optimiser = torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
     if done := checkpoint.restore(network, optimiser):
         logger.info("resuming after epoch %d", done)
     batches = math.ceil(len(train) / recipe.batch_size)

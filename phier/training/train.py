@@ -24,19 +24,19 @@ from phier.data.cache import cached_class_tokens, cached_features
 from phier.data.dataset import Sample, hold_out, read_dataset
 from phier.data.layout import read_info
 from phier.devices import choose_device
-from phier.errors import ConfigError, DatasetError, OutputExistsError
+from phier.errors import ConfigError, DatasetError
 from phier.hierarchy import Hierarchy
-from phier.model_folder import ModelInfo, write_model
+from phier.model_folder import WEIGHTS_FILE, ModelInfo, check_free, write_model
 from phier.nn.network import Architecture, Network, Pretrained
-from phier.nn.pixel_encoder import PixelEncoder
-from phier.shipped_files import HIERARCHY, MODEL_FILE
+from phier.nn.pixel_encoder import PixelEncoder, masked_images, object_sets
+from phier.shipped_files import HIERARCHY
 from phier.training.calibrate import calibrate
 from phier.training.checkpoint import CHECKPOINT_FILE, Checkpoint
 from phier.training.examples import Example, collate, make_example
 from phier.training.loop import fit, score
 from phier.training.losses import HierarchyJudge
 from phier.training.recipe import Recipe
-from phier.vocabulary import MAX_ARGUMENTS, Vocabulary
+from phier.vocabulary import Vocabulary, check_arity
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ LOG_FOLDER = "logs"
 
 def train(recipe: Recipe, out: Path, device: str = "auto", cache: Path | None = None) -> ModelInfo:
     """Train on the rows marked train or not marked, and calibrate on val. Test rows are never opened."""
-    _check_free(out)
+    check_free(out, {LOG_FOLDER, CHECKPOINT_FILE, WEIGHTS_FILE} if (out / LOG_FOLDER).is_dir() else ())
     if recipe.dataset is None:
         raise ConfigError("the recipe names no dataset. Add `dataset:` to it, or pass --data")
     train_samples, validation_samples = _split(read_dataset(recipe.dataset), recipe)
@@ -87,13 +87,6 @@ def train(recipe: Recipe, out: Path, device: str = "auto", cache: Path | None = 
     return info
 
 
-def _check_free(out: Path) -> None:
-    if (out / MODEL_FILE).exists():
-        raise OutputExistsError(out, "a model")
-    if out.exists() and not (out / LOG_FOLDER).is_dir() and (not out.is_dir() or any(out.iterdir())):
-        raise OutputExistsError(out, "other files")
-
-
 def _split(samples: list[Sample], recipe: Recipe) -> tuple[list[Sample], list[Sample]]:
     labelled = [sample for sample in samples if sample.facts]
     training = [sample for sample in labelled if sample.split in ("train", None)]
@@ -108,8 +101,7 @@ def _split(samples: list[Sample], recipe: Recipe) -> tuple[list[Sample], list[Sa
 
 def _vocabulary(samples: list[Sample], hierarchy: Hierarchy) -> Vocabulary:
     facts = {fact: None for sample in samples for fact in sample.facts}
-    if too_long := [fact for fact in facts if len(fact.arguments) > MAX_ARGUMENTS]:
-        raise DatasetError(f"{too_long[0]} has more than {MAX_ARGUMENTS} arguments. Split it into several facts")
+    check_arity(facts)
     vocabulary = Vocabulary.of(facts, (name for sample in samples for name in (*sample.mask_values, *sample.boxes)))
     if unlisted := [name for name in vocabulary.predicates if not hierarchy.find(name)]:
         logger.warning("not in the hierarchy, so trained without its two losses: %s", ", ".join(unlisted))
@@ -162,9 +154,8 @@ def _with_class_tokens(example: Example, network: Network, encoder: PixelEncoder
     if not len(example.facts):
         return example
     batch = collate([example], network.frame_mean.device)
-    images, rows = encoder.masked_images(
-        encoder.ground(batch.features, network.object_texts[batch.objects]), batch.questions
-    )
+    sets, rows = object_sets(batch.questions)
+    images = masked_images(encoder.ground(batch.features, network.object_texts[batch.objects]), sets)
     return replace(example, encoded=cached_class_tokens(encoder.vit, images, cache)[rows.cpu()])
 
 

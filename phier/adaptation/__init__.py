@@ -1,0 +1,1 @@
+"""Teach a model from a few examples without changing what it knows."""

@@ -1,0 +1,153 @@
+"""Which cues a new predicate may depend on, and how likely each is before any example is seen.
+
+Ten examples hold ten bits, so these odds matter. The hierarchy sharpens them where it names the predicate;
+where it does not, the examples alone must find its relatives.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from phier.model_folder import ModelInfo
+from phier.readout.cues import VARIABLES, Cue
+from phier.routing import Router
+from phier.vocabulary import Signature, Vocabulary
+
+STATES_SHARE, MEASURES_SHARE, LOOKS_SHARE = 0.45, 0.45, 0.1
+ONE_OBJECT = {
+    "#x": 3.0,
+    "#y": 3.0,
+    "#size": 1.5,
+    "#x+y": 0.5,
+    "#x-y": 0.5,
+    "#width": 0.5,
+    "#height": 0.5,
+    "#slant": 0.5,
+}
+TWO_OBJECTS = {
+    "#dx": 3.0,
+    "#dy": 2.0,
+    "#distance": 3.0,
+    "#dsize": 1.0,
+    "#|dx|": 0.7,
+    "#|dy|": 0.7,
+    "#dx+dy": 0.5,
+    "#dx-dy": 0.5,
+}
+IGNORES_AN_ARGUMENT = 0.1  # factor for each argument that a cue does not mention
+UNTAUGHT = 0.3  # for a state whose predicate was trained with similar objects only
+ONE_OF_A_KIND = 0.15  # for a cue that names one object where several are alike
+LANDMARK = 0.03  # for a measurement from an argument to a named object
+KIN = 6.0  # the most that nearness in the hierarchy adds to a factor of 1
+
+Arguments = tuple[tuple[str, ...], ...]
+
+
+@dataclass(frozen=True)
+class Candidates:
+    cues: tuple[str, ...]
+    odds: np.ndarray  # (C,); with LOOKS_SHARE they sum to 1
+    own: int | None = None  # the cue that is the model's present guess at this very predicate
+    own_sign: int = 1  # -1 if that cue is the opposite predicate
+
+    def keep(self, cues: tuple[str, ...]) -> Candidates:
+        columns = [self.cues.index(cue) for cue in cues]
+        own = columns.index(self.own) if self.own in columns else None
+        return Candidates(cues, self.odds[columns], own, self.own_sign)
+
+
+def alike(vocabulary: Vocabulary, name: str) -> tuple[str, ...]:
+    """The objects that were trained in exactly the roles of `name`, itself included."""
+    roles = _roles(vocabulary, name)
+    return tuple(
+        other for other in vocabulary.objects if other == name or (roles and _roles(vocabulary, other) == roles)
+    )
+
+
+def _roles(vocabulary: Vocabulary, name: str) -> set[tuple[str, int]]:
+    return {
+        (str(entry), slot)
+        for entry in vocabulary.signatures
+        for slot, names in enumerate(entry.arguments)
+        if name in names
+    }
+
+
+def list_candidates(info: ModelInfo, signature: Signature) -> Candidates:
+    bound = dict(zip(VARIABLES, signature.arguments, strict=False))
+    states = dict(_states(info, signature.predicate, bound))
+    route = next(Router(info, ()).routes(signature.predicate, len(bound)), None)
+    own = route and Cue(route.signature.predicate, tuple((name,) for name in route.arguments(tuple(bound))))
+    if own:
+        states.setdefault(own, UNTAUGHT)
+    measures = dict(_measures(info.vocabulary, bound))
+    odds = {
+        cue: share * weight / sum(family.values())
+        for family, share in ((states, STATES_SHARE), (measures, MEASURES_SHARE))
+        for cue, weight in family.items()
+    }
+    return Candidates(
+        cues=tuple(map(str, odds)),
+        odds=np.array(list(odds.values())),
+        own=list(odds).index(own) if own else None,
+        own_sign=-1 if route and route.opposite else 1,
+    )
+
+
+def _mentions(arguments: Arguments, bound: dict[str, tuple[str, ...]]) -> float:
+    return IGNORES_AN_ARGUMENT ** sum((variable,) not in arguments for variable in bound)
+
+
+def _named(vocabulary: Vocabulary, names: tuple[str, ...]) -> dict[tuple[str, ...], float]:
+    """Each of `names`, and each kind of object among them."""
+    kinds = {name: tuple(other for other in alike(vocabulary, name) if other in names) for name in names}
+    return {(name,): ONE_OF_A_KIND for name in names} | dict.fromkeys(kinds.values(), 1.0)
+
+
+def _states(info: ModelInfo, predicate: str, bound: dict[str, tuple[str, ...]]) -> Iterator[tuple[Cue, float]]:
+    vocabulary = info.vocabulary
+    for trained in vocabulary.signatures:
+        distance = info.hierarchy.distances([predicate, trained.predicate])[0, 1]
+        kinship = 1 + KIN * float(np.nan_to_num(np.exp(-distance / 3)))
+        fillers = [
+            _named(vocabulary, slot) | {(variable,): _fit(vocabulary, names, slot) for variable, names in bound.items()}
+            for slot in trained.arguments
+        ]
+        for arguments in product(*fillers):
+            variables = [options for options in arguments if options[0] in bound]
+            if len(set(variables)) < len(variables) or (not variables and len(arguments) > 1):
+                continue
+            if info.architecture.encoder == "pixel" and not len(variables) == len(arguments) == len(bound):
+                continue  # any other set of objects would cost a pass of its ViT
+            if fit := np.prod([filler[options] for filler, options in zip(fillers, arguments, strict=True)]):
+                yield Cue(trained.predicate, arguments), kinship * float(fit) * _mentions(arguments, bound)
+
+
+def _fit(vocabulary: Vocabulary, names: tuple[str, ...], slot: tuple[str, ...]) -> float:
+    """How far a predicate that was trained with the objects `slot` can be trusted with `names`."""
+    if set(names) & set(slot):
+        return 1.0
+    roles, slot_roles = (set().union(*(_roles(vocabulary, name) for name in group)) for group in (names, slot))
+    return UNTAUGHT if roles & slot_roles else 0.0 if roles else UNTAUGHT**2
+
+
+def _measures(vocabulary: Vocabulary, bound: dict[str, tuple[str, ...]]) -> Iterator[tuple[Cue, float]]:
+    for variable in bound:
+        yield from (
+            (Cue(name, ((variable,),)), odds * _mentions(((variable,),), bound)) for name, odds in ONE_OBJECT.items()
+        )
+    if len(bound) == 2:
+        yield from ((Cue(name, (("?a",), ("?b",))), odds) for name, odds in TWO_OBJECTS.items())
+        return
+    for others, weight in _named(vocabulary, vocabulary.objects).items():
+        if len(others) == 1 and others[0] in bound["?a"]:
+            continue
+        for name in ("#dx", "#dy", "#distance"):
+            # Among several objects, the lowest dx in each order tells the rightmost and the leftmost.
+            orders = [(("?a",), others), (others, ("?a",))][: 2 if len(others) > 1 and name != "#distance" else 1]
+            peers = 3.0 if bound["?a"][0] in others else 1.0
+            yield from ((Cue(name, order), LANDMARK * peers * weight * TWO_OBJECTS[name]) for order in orders)

@@ -1,0 +1,143 @@
+"""Bayesian averaging over short rules: weigh each by its odds and by how well it explains the examples.
+
+Unlike a fitted linear layer, this stays unsure where several explanations remain, and it names what it found.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from phier.adaptation.candidates import LOOKS_SHARE, Candidates
+from phier.readout.cues import LOOKS, MEASURES, Cue, Evidence
+from phier.readout.rules import NOISE, Rules
+
+LENGTH_ODDS = (0.6, 0.3, 0.1)  # of rules with one, two and three tests
+OWN_ALONE = 3.0  # odds that the model's present guess is right as it is, against 1 for all other rules together
+OWN_SHARE = 0.3  # of the tests' odds, for that guess as part of a rule
+OWN_THRESHOLDS = {0.0: 0.6, -2.5: 0.15, 2.5: 0.15, -5.0: 0.05, 5.0: 0.05}  # logits; a new object may shift them
+THRESHOLDS = 16  # tried across the range of a measurement
+NATURAL_ZERO = ("#dx", "#dy", "#dsize", "#x")  # half of these measurements' odds go to the threshold 0
+LOOKS_SLOPE = 4.0  # likeness is 1 at the mean of the true examples, and -1 at that of the false ones
+BEAM = 160  # tests, and rules, that are extended by one more test
+VOTERS = 512  # draws from the posterior that are kept
+MAX_FOLDS = 20
+
+
+@dataclass(frozen=True)
+class _Tests:
+    columns: np.ndarray  # (M,)
+    thresholds: np.ndarray
+    slopes: np.ndarray
+    log_odds: np.ndarray
+
+
+def fit_rules(candidates: Candidates, evidence: Evidence, labels: np.ndarray) -> Rules:
+    directions, offsets, likeness = zip(*(_fit_look(look, labels) for look in evidence.looks), strict=True)
+    values = np.column_stack([evidence.cues, *likeness])
+    tests = _list_tests(candidates, values)
+    holds = expit(tests.slopes[:, None] * (values.T[tests.columns] - tests.thresholds[:, None])).astype(np.float32)
+
+    singles = np.arange(len(holds))[:, None]
+    log_odds = tests.log_odds + np.log(LENGTH_ODDS[0])
+    if candidates.own is not None:
+        is_own = (tests.columns == candidates.own) & (tests.thresholds == 0) & (tests.slopes == candidates.own_sign)
+        log_odds = np.where(is_own, np.log(OWN_ALONE), log_odds)
+    found = [(singles, log_odds + _log_likelihood(holds, labels).sum(1), False)]
+    for negated in (False, True):  # an OR is the negated AND of negated tests, which are all in the list
+        found += [(*rules, negated) for rules in _conjunctions(holds, tests.log_odds, labels != negated)]
+
+    rows = np.concatenate(
+        [np.pad(rows, ((0, 0), (0, len(LENGTH_ODDS) - rows.shape[1])), constant_values=-1) for rows, _, _ in found]
+    )
+    negations = np.concatenate([np.full(len(rows), negated) for rows, _, negated in found])
+    posterior = softmax(np.concatenate([scores for _, scores, _ in found]).astype(np.float64))
+    # Evenly spaced draws keep the share of the many unlikely rules, which the best few would leave out.
+    drawn = np.searchsorted(np.cumsum(posterior), (np.arange(VOTERS) + 0.5) / VOTERS)
+    kept, votes = np.unique(drawn, return_counts=True)
+    return Rules(
+        columns=np.where(rows[kept] < 0, -1, tests.columns[rows[kept]]),
+        thresholds=tests.thresholds[rows[kept]],
+        slopes=tests.slopes[rows[kept]],
+        negated=negations[kept],
+        weights=votes / VOTERS,
+        directions=np.concatenate(directions),
+        offsets=np.array(offsets),
+    )
+
+
+def leave_one_out(candidates: Candidates, evidence: Evidence, labels: np.ndarray) -> np.ndarray:
+    """Each example's probability under rules fitted without it; many examples are left out in MAX_FOLDS groups."""
+    folds = np.argsort(np.argsort(labels, kind="stable")) % MAX_FOLDS
+    probabilities = np.empty(len(labels))
+    for fold in np.unique(folds):
+        out = folds == fold
+        probabilities[out] = fit_rules(candidates, evidence[~out], labels[~out]).probability(evidence[out])
+    return probabilities
+
+
+def relatives(candidates: Candidates, rules: Rules) -> list[tuple[str, float]]:
+    """The three cues that most of the vote depends on, each with its share."""
+    names = (*candidates.cues, *LOOKS)
+    shares = np.array([rules.weights[(rules.columns == column).any(1)].sum() for column in range(len(names))])
+    return [(names[column], float(shares[column])) for column in np.argsort(-shares)[:3] if shares[column] >= 0.1]
+
+
+def _fit_look(look: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
+    """A direction, an offset, and each example's likeness as judged without it, since any few points separate."""
+    if min(labels.sum(), (~labels).sum()) < 2:
+        return np.zeros(look.shape[1], np.float32), 0.0, np.zeros(len(labels))
+
+    def axis(true_mean: np.ndarray, false_mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        step = true_mean - false_mean
+        direction = 2 * step / np.maximum((step * step).sum(-1, keepdims=True), 1e-9)
+        return direction, (direction * (true_mean + false_mean) / 2).sum(-1)
+
+    sides = labels[:, None], ~labels[:, None]
+    direction, offset = axis(*(look[side[:, 0]].mean(0) for side in sides))
+    directions, offsets = axis(*(((look * side).sum(0) - look * side) / (side.sum() - side) for side in sides))
+    return direction, float(offset), (look * directions).sum(1) - offsets
+
+
+def _list_tests(candidates: Candidates, values: np.ndarray) -> _Tests:
+    rows: list[tuple[int, float, float, float]] = []  # column, threshold, slope, odds
+    for column, (cue, odds) in enumerate(zip(map(Cue.parse, candidates.cues), candidates.odds, strict=True)):
+        if column == candidates.own:
+            rows += [(column, at, 1.0, OWN_SHARE * share) for at, share in OWN_THRESHOLDS.items()]
+        elif cue.name not in MEASURES:
+            rows.append((column, 0.0, 1.0, odds))
+        elif (span := float(np.ptp(values[:, column]))) > 1e-6:
+            grid = values[:, column].min() + span * (np.arange(THRESHOLDS) + 0.5) / THRESHOLDS
+            slope, at_zero = 4 * THRESHOLDS / span, odds / 2 * (cue.name in NATURAL_ZERO)
+            rows += [(column, at, slope, (odds - at_zero) / THRESHOLDS) for at in grid]
+            rows += [(column, 0.0, 2 * slope, at_zero)] * bool(at_zero)
+    rows += [(len(candidates.cues) + index, 0.0, LOOKS_SLOPE, LOOKS_SHARE / len(LOOKS)) for index in range(len(LOOKS))]
+    columns, thresholds, slopes, odds = np.tile(np.array(rows), (2, 1)).T  # each test, then its negation
+    slopes[len(rows) :] *= -1
+    return _Tests(columns.astype(np.int64), thresholds, slopes, np.log(odds / odds.sum()))
+
+
+def _log_likelihood(holds: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    each: np.ndarray = np.log(NOISE + (1 - 2 * NOISE) * np.where(labels, holds, 1 - holds))
+    return each
+
+
+def _conjunctions(holds: np.ndarray, log_odds: np.ndarray, labels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """By beam search, for each length from 2: rows of tests, and their log posteriors."""
+    # A further test can put right a false example that passes, but never a true one that fails.
+    promise = np.where(labels, 1.0, 0.3)
+    parts = np.argsort(-(log_odds + _log_likelihood(holds, labels) @ promise), kind="stable")[:BEAM]
+    beam, found = parts[:, None], []
+    for length, share in enumerate(LENGTH_ODDS[1:], 2):
+        rows = np.column_stack([np.repeat(beam, len(parts), 0), np.tile(parts, len(beam))])
+        rows = np.sort(rows[(rows[:, :-1] != rows[:, -1:]).all(1)], 1)
+        rows = rows[np.unique(rows @ len(holds) ** np.arange(length), return_index=True)[1]]
+        prior = log_odds[rows].sum(1) + np.log(share / 2 * math.factorial(length))
+        each = _log_likelihood(reduce(np.multiply, (holds[column] for column in rows.T)), labels)
+        found.append((rows, prior + each.sum(1)))
+        beam = rows[np.argsort(-(prior + each @ promise))[:BEAM]]
+    return found

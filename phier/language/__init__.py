@@ -1,0 +1,1 @@
+"""Infer a predicate hierarchy by asking a language model. Training and serving never import this."""

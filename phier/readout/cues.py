@@ -1,0 +1,98 @@
+"""Cues: the numbers that a rule may test. Models store them as text, so their names are part of the model format.
+
+OnTop(?a, table)                 the calibrated logit of a trained state; ?a and ?b are the fact's arguments
+OnTop(red block|pink block, ?a)  its highest value over several objects
+#dx(?a, ?b)                      a measurement of the masks; over several objects, its lowest value
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
+
+import numpy as np
+
+from phier.perception import Perception, State
+from phier.vocabulary import Vocabulary
+
+VARIABLES = ("?a", "?b")
+IMPOSSIBLE = -10.0  # the logit of a relation between an object and itself
+OUT_OF_FRAME = 3.0  # a measurement to objects of which none is seen
+
+# Of Objects.geometry: x, y, spread in x, spread in y, slant, log area. The diagonals serve a camera that is turned.
+MEASURES: dict[str, Callable[..., float]] = {
+    "#x": lambda a: a[0],
+    "#y": lambda a: a[1],
+    "#x+y": lambda a: a[0] + a[1],
+    "#x-y": lambda a: a[0] - a[1],
+    "#width": lambda a: a[2],
+    "#height": lambda a: a[3],
+    "#slant": lambda a: a[4],
+    "#size": lambda a: a[5],
+    "#dx": lambda a, b: a[0] - b[0],
+    "#dy": lambda a, b: a[1] - b[1],
+    "#dx+dy": lambda a, b: a[0] - b[0] + a[1] - b[1],
+    "#dx-dy": lambda a, b: a[0] - b[0] - a[1] + b[1],
+    "#dsize": lambda a, b: a[5] - b[5],
+    "#|dx|": lambda a, b: abs(a[0] - b[0]),
+    "#|dy|": lambda a, b: abs(a[1] - b[1]),
+    "#distance": lambda a, b: np.hypot(a[0] - b[0], a[1] - b[1]),
+}
+# Long vectors, each reduced to one more cue: its likeness to the true examples rather than the false ones.
+LOOKS = ("#looks of the objects", "#looks of their surroundings", "#looks of the frame")
+
+
+@dataclass(frozen=True)
+class Cue:
+    name: str
+    arguments: tuple[tuple[str, ...], ...]  # for each argument, a variable or the objects that may fill it
+
+    def __str__(self) -> str:
+        return f"{self.name}({', '.join('|'.join(options) for options in self.arguments)})"
+
+    @staticmethod
+    @lru_cache(maxsize=4096)
+    def parse(text: str) -> Cue:
+        name, arguments = text.removesuffix(")").split("(")
+        return Cue(name, tuple(tuple(options.split("|")) for options in arguments.split(", ")))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What rules are fitted to and applied to: one row a fact."""
+
+    cues: np.ndarray  # (n, C)
+    looks: tuple[np.ndarray, ...]  # (n, width) for each of LOOKS
+
+    def __getitem__(self, rows: np.ndarray) -> Evidence:
+        return Evidence(self.cues[rows], tuple(look[rows] for look in self.looks))
+
+    @staticmethod
+    def join(parts: Sequence[Evidence]) -> Evidence:
+        looks = zip(*(part.looks for part in parts), strict=True)
+        return Evidence(np.concatenate([part.cues for part in parts]), tuple(map(np.concatenate, looks)))
+
+
+def gather_evidence(
+    perception: Perception, vocabulary: Vocabulary, temperature: float, cues: Sequence[str], objects: tuple[int, ...]
+) -> Evidence:
+    """The evidence about one fact, whose arguments are `objects`."""
+    indices = {name: index for index, name in enumerate(vocabulary.objects)} | dict(
+        zip(VARIABLES, objects, strict=False)
+    )
+    values, states, owners = np.full(len(cues), IMPOSSIBLE, np.float32), [], []
+    for column, cue in enumerate(map(Cue.parse, cues)):
+        fillings = product(*([indices[name] for name in options] for options in cue.arguments))
+        distinct = [filling for filling in fillings if len(set(filling)) == len(filling)]
+        if cue.name in MEASURES:
+            visible = [one for one in distinct if all(perception.seen[index] or index in objects for index in one)]
+            measured = (MEASURES[cue.name](*perception.geometry[list(one)]) for one in visible)
+            values[column] = min(measured, default=OUT_OF_FRAME)
+        else:
+            states += [State(vocabulary.predicates.index(cue.name), filling) for filling in distinct]
+            owners += [column] * len(distinct)
+    np.maximum.at(values, owners, np.array(perception.logits(states)) / temperature)
+    looks = perception.appearance[list(objects)].ravel(), perception.scene(objects), perception.pooled
+    return Evidence(values[None], tuple(look[None] for look in looks))

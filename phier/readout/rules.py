@@ -1,0 +1,79 @@
+"""A taught predicate, as it is stored and applied."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+
+import numpy as np
+from scipy.special import expit
+
+from phier.readout.cues import LOOKS, Evidence
+from phier.settings import Settings
+from phier.vocabulary import Signature
+
+NOISE = 0.03  # chance that a label disagrees with the right rule, through a slip of the teacher or of the network
+
+
+@dataclass(frozen=True)
+class Rules:
+    """R rules. Each is the AND of up to T tests, sigmoid(slope (cue - threshold)), or the negation of that."""
+
+    columns: np.ndarray  # (R, T): the cue of each test, where LOOKS follow the named cues; -1 for no test
+    thresholds: np.ndarray  # (R, T)
+    slopes: np.ndarray  # (R, T)
+    negated: np.ndarray  # (R,) bool
+    weights: np.ndarray  # (R,), summing to 1
+    directions: np.ndarray  # the LOOKS' directions, end to end
+    offsets: np.ndarray  # one for each of LOOKS
+
+    def probability(self, evidence: Evidence) -> np.ndarray:
+        """(n,)"""
+        directions = np.split(self.directions, np.cumsum([look.shape[1] for look in evidence.looks])[:-1])
+        likeness = (
+            np.stack([look @ one for look, one in zip(evidence.looks, directions, strict=True)], 1) - self.offsets
+        )
+        values = np.concatenate([evidence.cues, likeness], 1)[:, self.columns]
+        holds = np.where(self.columns < 0, 1, expit(self.slopes * (values - self.thresholds))).prod(-1)
+        probability: np.ndarray = NOISE + (1 - 2 * NOISE) * np.where(self.negated, 1 - holds, holds) @ self.weights
+        return probability
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """The examples behind a readout, kept so that later ones add to them. The pictures themselves are not kept."""
+
+    evidence: Evidence
+    labels: np.ndarray  # (n,) bool
+    identities: np.ndarray  # (n,) int64: a digest of the picture and the objects
+
+
+class ReadoutInfo(Settings):
+    signature: Signature
+    cues: tuple[str, ...]
+    leave_one_out: float  # balanced accuracy
+    doubt: str = ""  # why its answers stay UNKNOWN, if they do
+
+
+@dataclass(frozen=True)
+class Readout:
+    info: ReadoutInfo
+    rules: Rules
+    lesson: Lesson
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        arrays = {f"rules.{field.name}": getattr(self.rules, field.name) for field in fields(Rules)}
+        arrays |= {f"lesson.looks.{index}": look for index, look in enumerate(self.lesson.evidence.looks)}
+        return arrays | {
+            "lesson.cues": self.lesson.evidence.cues,
+            "lesson.labels": self.lesson.labels,
+            "lesson.identities": self.lesson.identities,
+        }
+
+    @staticmethod
+    def from_arrays(info: ReadoutInfo, arrays: Mapping[str, np.ndarray]) -> Readout:
+        rules = Rules(**{field.name: arrays[f"rules.{field.name}"] for field in fields(Rules)})
+        evidence = Evidence(
+            arrays["lesson.cues"], tuple(arrays[f"lesson.looks.{index}"] for index in range(len(LOOKS)))
+        )
+        return Readout(info, rules, Lesson(evidence, arrays["lesson.labels"], arrays["lesson.identities"]))

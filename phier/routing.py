@@ -1,0 +1,52 @@
+"""Decide what answers a fact: the trained head, a taught readout, or another predicate by way of the hierarchy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from phier.model_folder import ModelInfo
+from phier.query import name_key
+from phier.readout.rules import Readout
+from phier.vocabulary import Signature, nearest_names
+
+
+@dataclass(frozen=True)
+class Route:
+    signature: Signature
+    readout: Readout | None = None  # None for the trained head
+    swapped: bool = False  # the fact asked is this one's converse
+    opposite: bool = False  # the fact asked is this one's opposite
+
+    def arguments(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        return names[::-1] if self.swapped else names
+
+    def covers(self, names: tuple[str, ...]) -> bool:
+        return self.signature.covers(self.arguments(names))
+
+
+class Router:
+    def __init__(self, info: ModelInfo, readouts: Sequence[Readout]) -> None:
+        self._hierarchy = info.hierarchy
+        self._direct: dict[tuple[str, int], list[Route]] = {}
+        trained = [Route(signature) for signature in info.vocabulary.signatures]
+        for route in (*trained, *(Route(readout.info.signature, readout) for readout in readouts)):
+            self._direct.setdefault(route.signature.key, []).append(route)
+
+    def route(self, predicate: str, names: tuple[str, ...]) -> Route | None:
+        """The first route that was taught with these objects; failing that the first at all, for a best guess."""
+        routes = list(self.routes(predicate, len(names)))
+        return next((route for route in routes if route.covers(names)), routes[0] if routes else None)
+
+    def routes(self, predicate: str, arity: int) -> Iterator[Route]:
+        yield from self._direct.get((name_key(predicate), arity), ())
+        for other in self._hierarchy.linked(predicate, "converse") if arity == 2 else ():
+            yield from (replace(route, swapped=True) for route in self._direct.get((name_key(other), arity), ()))
+        for other in self._hierarchy.linked(predicate, "opposite"):
+            yield from (replace(route, opposite=True) for route in self._direct.get((name_key(other), arity), ()))
+
+    def why_no_route(self, predicate: str, arity: int) -> str:
+        if counts := sorted(str(count) for key, count in self._direct if key == name_key(predicate)):
+            return f"predicate not known: the number of arguments of {predicate} is {' or '.join(counts)}, not {arity}"
+        known = [routes[0].signature.predicate for routes in self._direct.values()]
+        return f"predicate not known: {predicate}. Nearest known: {nearest_names(predicate, known)}"
