@@ -3,10 +3,11 @@
 #   parent    a more general predicate that this one implies
 #   opposite  a predicate that never holds together with this one
 #   converse  the same relation with the two arguments swapped
+#   rivals    other answers to where the first object is; they guide guesses about untaught combinations
 #   related   predicates that are judged from the same cues
 #
 # The triplet loss pulls together predicates that few links join. The norm loss puts a predicate further from
-# the centre of the Poincare ball the more ancestors it has. Write `opposite`, `converse` and `related` on either side.
+# the centre of the Poincare ball the more ancestors it has. Write each link but `parent` on either side.
 format_version: 1
 source: model-labelled
 predicates:
@@ -15,6 +16,7 @@ predicates:
   OnTop:
     meaning: a rests directly on b
     parent: Touching
+    rivals: [Inside]
   Stacked:
     meaning: a rests directly on b, and both are blocks or the like
     parent: OnTop
@@ -31,7 +33,7 @@ predicates:
     converse: Inside
   Lifted:
     meaning: a is held by the gripper, and rests on nothing
-    related: [OnTop]
+    rivals: [OnTop, Stacked, Inside]
   Clear:
     meaning: nothing rests on a
     related: [Under]

@@ -7,12 +7,15 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import rclpy
 from phier_ros.srv import QueryPredicates
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
+from rclpy.time import Time
 from sensor_msgs.msg import Image
 
 from phier import Truth
@@ -52,9 +55,9 @@ class Robot(Node):
         data = array.array("B", pixels.tobytes())
         self._frame = Image(height=height, width=width, step=3 * width, encoding="rgb8", data=data)
 
-    def ask(self, queries: list[str]) -> QueryPredicates.Response:
-        """`not_before` makes sure that the answers are about the scene as it is now."""
-        request = QueryPredicates.Request(queries=queries, not_before=self.get_clock().now().to_msg())
+    def ask(self, queries: list[str], not_before: Time) -> QueryPredicates.Response:
+        """`not_before` makes sure that the answers are about the scene as it has been since then."""
+        request = QueryPredicates.Request(queries=queries, not_before=not_before.to_msg())
         request.timeout.sec = CALL_TIMEOUT
         future = self.planner.call_async(request)
         rclpy.spin_until_future_complete(self, future, timeout_sec=2 * CALL_TIMEOUT)
@@ -66,7 +69,8 @@ class Robot(Node):
 def check_preconditions(robot: Robot, sample: Sample) -> list[str]:
     """Print the answers beside the simulator's truth, and return "right", "wrong" or "unknown" for each."""
     robot.show(sample.image)
-    states = iter(robot.ask([query for queries in PRECONDITIONS.values() for query in queries]).states)
+    every_query = [query for queries in PRECONDITIONS.values() for query in queries]
+    states = iter(robot.ask(every_query, robot.get_clock().now()).states)
     print(f"\n{sample.image.name:<26}{'precondition':<36}{'answer':<9}{'p':<7}truth")
     verdicts = []
     for action, queries in PRECONDITIONS.items():
@@ -79,7 +83,8 @@ def check_preconditions(robot: Robot, sample: Sample) -> list[str]:
     return verdicts
 
 
-def main() -> None:
+@contextmanager
+def running_node() -> Iterator[tuple[Robot, subprocess.Popen[bytes]]]:
     # The demo's traffic stays on this computer, apart from any robot's. Humble reads the second variable.
     os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(20 + os.getpid() % 80))
     if os.environ.get("ROS_DISTRO") == "humble":
@@ -92,12 +97,17 @@ def main() -> None:
         while not robot.planner.wait_for_service(timeout_sec=0.5):
             if node.poll() is not None or time.monotonic() > deadline:
                 sys.exit("the node did not start; see its messages above")
-        verdicts = [verdict for sample in read_dataset(FRAMES) for verdict in check_preconditions(robot, sample)]
-        print("\n" + ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in ("right", "unknown", "wrong")))
+        yield robot, node
     finally:
         node.terminate()
         node.wait()
         rclpy.try_shutdown()
+
+
+def main() -> None:
+    with running_node() as (robot, _):
+        verdicts = [verdict for sample in read_dataset(FRAMES) for verdict in check_preconditions(robot, sample)]
+    print("\n" + ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in ("right", "unknown", "wrong")))
 
 
 if __name__ == "__main__":

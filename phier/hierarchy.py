@@ -15,7 +15,7 @@ from phier.query import name_key
 from phier.settings import Settings, read_yaml
 
 FORMAT_VERSION = 1
-LINK_LENGTHS = {"opposite": 1.0, "converse": 1.0, "parent": 2.0, "related": 3.0}
+LINK_LENGTHS = {"opposite": 1.0, "converse": 1.0, "parent": 2.0, "related": 3.0, "rivals": 3.0}
 FILE_HEADER = """\
 # How predicates relate. Check it and edit it: `parent` is a more general predicate that this one implies, `opposite`
 # never holds together with it, `converse` is the same relation with the arguments swapped, and `related` ones are
@@ -29,8 +29,9 @@ class Predicate(Settings):
     opposite: str | None = None  # never true together with this one
     converse: str | None = None  # the same relation with its arguments swapped
     related: tuple[str, ...] = ()  # judged from the same cues
+    rivals: tuple[str, ...] = ()  # other answers to where the first argument is: seldom true together with this one
 
-    @field_validator("related", mode="before")
+    @field_validator("related", "rivals", mode="before")
     @classmethod
     def _one_name_needs_no_list(cls, value: object) -> object:
         return (value,) if isinstance(value, str) else value
@@ -38,7 +39,7 @@ class Predicate(Settings):
     def links(self) -> Iterator[tuple[str, str]]:
         """Pairs of a kind of link and the predicate that it leads to."""
         yield from ((kind, getattr(self, kind)) for kind in ("parent", "opposite", "converse") if getattr(self, kind))
-        yield from (("related", name) for name in self.related)
+        yield from ((kind, name) for kind in ("related", "rivals") for name in getattr(self, kind))
 
 
 class Hierarchy(Settings):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from phier.model_folder import ModelInfo
 from phier.query import name_key
+from phier.readout.cues import Cue, any_of
 from phier.readout.rules import Readout
 from phier.vocabulary import Signature, nearest_names
 
@@ -27,7 +28,8 @@ class Route:
 
 class Router:
     def __init__(self, info: ModelInfo, readouts: Sequence[Readout]) -> None:
-        self._hierarchy = info.hierarchy
+        self._hierarchy, self._vocabulary = info.hierarchy, info.vocabulary
+        self._per_fact_cost = info.architecture.encoder == "pixel"
         self._direct: dict[tuple[str, int], list[Route]] = {}
         trained = [Route(signature) for signature in info.vocabulary.signatures]
         for route in (*trained, *(Route(readout.info.signature, readout) for readout in readouts)):
@@ -44,6 +46,22 @@ class Router:
             yield from (replace(route, swapped=True) for route in self._direct.get((name_key(other), arity), ()))
         for other in self._hierarchy.linked(predicate, "opposite"):
             yield from (replace(route, opposite=True) for route in self._direct.get((name_key(other), arity), ()))
+
+    def alternatives(self, route: Route, names: tuple[str, ...]) -> str | None:
+        """For a guess by elimination: a cue that holds when the first object is known to be somewhere else.
+
+        The head's score says nothing about a second object unlike those it was trained with. Trained on
+        Inside(block, drawer), it is at chance on Inside(block, slider); but a block that is not lifted, on the table
+        or in the drawer probably is there. None if the head's own score is the better guess.
+        """
+        signature, roles = route.signature, self._vocabulary.roles
+        if route.readout or len(names) < 2 or roles(names[1]) & roles(*signature.arguments[1]) or self._per_fact_cost:
+            return None
+        rivals = set(map(name_key, self._hierarchy.linked(signature.predicate, "rivals")))
+        others = [trained for trained in self._vocabulary.signatures if trained.key[0] in rivals]
+        if not others:
+            return None
+        return any_of(Cue(one.predicate, (("?a",), *one.arguments[1:])) for one in (signature, *others))
 
     def why_no_route(self, predicate: str, arity: int) -> str:
         if counts := sorted(str(count) for key, count in self._direct if key == name_key(predicate)):

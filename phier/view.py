@@ -13,7 +13,7 @@ from phier.errors import QueryError
 from phier.model_folder import ModelInfo
 from phier.perception import Perception, State
 from phier.query import parse_query
-from phier.readout.cues import gather_evidence
+from phier.readout.cues import cue_values, gather_evidence
 from phier.routing import Route, Router
 from phier.vocabulary import nearest_names
 
@@ -77,6 +77,10 @@ class View:
                 self._perception, self._vocabulary, temperature, readout.info.cues, question.objects
             )
             return float(readout.rules.probability(evidence)[0])
+        if elsewhere := self._router.alternatives(question.route, question.names):
+            return float(
+                expit(-cue_values(self._perception, self._vocabulary, temperature, [elsewhere], question.objects)[0])
+            )
         return float(expit(self._perception.logits([self._state(question)])[0] / temperature))
 
     def _answer(self, question: _Question) -> Answer:

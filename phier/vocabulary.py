@@ -74,6 +74,20 @@ class Vocabulary(Settings):
         """Finds "blue block" also as `block_blue`, the way simulators and PDDL files often name things."""
         return _index_objects(self.objects).get(name_key(name))
 
+    def roles(self, *names: str) -> set[tuple[str, int, int]]:
+        """The places in trained predicates that any of these objects was trained in."""
+        return {
+            (*signature.key, slot)
+            for signature in self.signatures
+            for slot, taught in enumerate(signature.arguments)
+            if not set(names).isdisjoint(taught)
+        }
+
+    def alike(self, name: str) -> tuple[str, ...]:
+        """The objects that were trained in exactly the roles of `name`, itself included."""
+        roles = self.roles(name)
+        return tuple(other for other in self.objects if self.roles(other) == roles) if roles else (name,)
+
     def object_index(self, name: str) -> int | None:
         return self.objects.index(found) if (found := self.find_object(name)) else None
 

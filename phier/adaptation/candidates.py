@@ -52,7 +52,7 @@ class Candidates:
     cues: tuple[str, ...]
     odds: np.ndarray  # (C,); with LOOKS_SHARE they sum to 1
     own: int | None = None  # the cue that is the model's present guess at this very predicate
-    own_sign: int = 1  # -1 if that cue is the opposite predicate
+    own_sign: int = 1  # -1 if that cue is high when this predicate is false
 
     def keep(self, cues: tuple[str, ...]) -> Candidates:
         columns = [self.cues.index(cue) for cue in cues]
@@ -60,42 +60,31 @@ class Candidates:
         return Candidates(cues, self.odds[columns], own, self.own_sign)
 
 
-def alike(vocabulary: Vocabulary, name: str) -> tuple[str, ...]:
-    """The objects that were trained in exactly the roles of `name`, itself included."""
-    roles = _roles(vocabulary, name)
-    return tuple(
-        other for other in vocabulary.objects if other == name or (roles and _roles(vocabulary, other) == roles)
-    )
-
-
-def _roles(vocabulary: Vocabulary, name: str) -> set[tuple[str, int]]:
-    return {
-        (str(entry), slot)
-        for entry in vocabulary.signatures
-        for slot, names in enumerate(entry.arguments)
-        if name in names
-    }
-
-
 def list_candidates(info: ModelInfo, signature: Signature) -> Candidates:
     bound = dict(zip(VARIABLES, signature.arguments, strict=False))
-    states = dict(_states(info, signature.predicate, bound))
-    route = next(Router(info, ()).routes(signature.predicate, len(bound)), None)
-    own = route and Cue(route.signature.predicate, tuple((name,) for name in route.arguments(tuple(bound))))
+    states = {str(cue): odds for cue, odds in _states(info, signature.predicate, bound)}
+    measures = {str(cue): odds for cue, odds in _measures(info.vocabulary, bound)}
+    own, own_sign = _present_guess(info, signature)
     if own:
         states.setdefault(own, UNTAUGHT)
-    measures = dict(_measures(info.vocabulary, bound))
     odds = {
         cue: share * weight / sum(family.values())
         for family, share in ((states, STATES_SHARE), (measures, MEASURES_SHARE))
         for cue, weight in family.items()
     }
-    return Candidates(
-        cues=tuple(map(str, odds)),
-        odds=np.array(list(odds.values())),
-        own=list(odds).index(own) if own else None,
-        own_sign=-1 if route and route.opposite else 1,
-    )
+    return Candidates(tuple(odds), np.array(list(odds.values())), list(odds).index(own) if own else None, own_sign)
+
+
+def _present_guess(info: ModelInfo, signature: Signature) -> tuple[str | None, int]:
+    """The cue by which the trained head guesses at this signature with no example, and its sign."""
+    router, names = Router(info, ()), tuple(slot[0] for slot in signature.arguments)
+    route = router.route(signature.predicate, names)
+    if route is None:
+        return None, 1
+    if not route.swapped and not route.opposite and (elsewhere := router.alternatives(route, names)):
+        return elsewhere, -1
+    variables = route.arguments(VARIABLES[: len(names)])
+    return str(Cue(route.signature.predicate, tuple((name,) for name in variables))), -1 if route.opposite else 1
 
 
 def _mentions(arguments: Arguments, bound: dict[str, tuple[str, ...]]) -> float:
@@ -104,7 +93,7 @@ def _mentions(arguments: Arguments, bound: dict[str, tuple[str, ...]]) -> float:
 
 def _named(vocabulary: Vocabulary, names: tuple[str, ...]) -> dict[tuple[str, ...], float]:
     """Each of `names`, and each kind of object among them."""
-    kinds = {name: tuple(other for other in alike(vocabulary, name) if other in names) for name in names}
+    kinds = {name: tuple(other for other in vocabulary.alike(name) if other in names) for name in names}
     return {(name,): ONE_OF_A_KIND for name in names} | dict.fromkeys(kinds.values(), 1.0)
 
 
@@ -131,7 +120,7 @@ def _fit(vocabulary: Vocabulary, names: tuple[str, ...], slot: tuple[str, ...]) 
     """How far a predicate that was trained with the objects `slot` can be trusted with `names`."""
     if set(names) & set(slot):
         return 1.0
-    roles, slot_roles = (set().union(*(_roles(vocabulary, name) for name in group)) for group in (names, slot))
+    roles, slot_roles = vocabulary.roles(*names), vocabulary.roles(*slot)
     return UNTAUGHT if roles & slot_roles else 0.0 if roles else UNTAUGHT**2
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from phier.adaptation.candidates import LOOKS_SHARE, Candidates
-from phier.readout.cues import LOOKS, MEASURES, Cue, Evidence
+from phier.readout.cues import LOOKS, MEASURES, Evidence
 from phier.readout.rules import NOISE, Rules
 
 LENGTH_ODDS = (0.6, 0.3, 0.1)  # of rules with one, two and three tests
@@ -105,14 +105,15 @@ def _fit_look(look: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, float, 
 
 def _list_tests(candidates: Candidates, values: np.ndarray) -> _Tests:
     rows: list[tuple[int, float, float, float]] = []  # column, threshold, slope, odds
-    for column, (cue, odds) in enumerate(zip(map(Cue.parse, candidates.cues), candidates.odds, strict=True)):
+    for column, (cue, odds) in enumerate(zip(candidates.cues, candidates.odds, strict=True)):
+        name = cue.split("(")[0]
         if column == candidates.own:
             rows += [(column, at, 1.0, OWN_SHARE * share) for at, share in OWN_THRESHOLDS.items()]
-        elif cue.name not in MEASURES:
+        elif name not in MEASURES:
             rows.append((column, 0.0, 1.0, odds))
         elif (span := float(np.ptp(values[:, column]))) > 1e-6:
             grid = values[:, column].min() + span * (np.arange(THRESHOLDS) + 0.5) / THRESHOLDS
-            slope, at_zero = 4 * THRESHOLDS / span, odds / 2 * (cue.name in NATURAL_ZERO)
+            slope, at_zero = 4 * THRESHOLDS / span, odds / 2 * (name in NATURAL_ZERO)
             rows += [(column, at, slope, (odds - at_zero) / THRESHOLDS) for at in grid]
             rows += [(column, 0.0, 2 * slope, at_zero)] * bool(at_zero)
     rows += [(len(candidates.cues) + index, 0.0, LOOKS_SLOPE, LOOKS_SHARE / len(LOOKS)) for index in range(len(LOOKS))]

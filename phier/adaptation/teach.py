@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phier.adaptation.candidates import Candidates, alike, list_candidates
+from phier.adaptation.candidates import Candidates, list_candidates
 from phier.adaptation.search import fit_rules, leave_one_out, relatives
 from phier.model import Model
 from phier.perception import Perception
@@ -79,7 +79,7 @@ def _signature(model: Model, group: list[Shown], earlier: Readout | None) -> Sig
     if trained := vocabulary.signature(first):
         return Signature(predicate=trained.predicate, arguments=tuple((name,) for name in first.arguments))
     slots = [
-        {other for name in set(names) for other in alike(vocabulary, name)}
+        {other for name in set(names) for other in vocabulary.alike(name)}
         for names in zip(*(shown.fact.arguments for shown in group), strict=True)
     ]
     if earlier:

@@ -52,7 +52,9 @@ class Grounder(nn.Module):
         )
         self.appearance_to_detail = nn.Conv2d(APPEARANCE_WIDTH, DETAIL_WIDTH, 1)
         self.context_to_detail = nn.Conv2d(CONTEXT_WIDTH, DETAIL_WIDTH, 1)
-        self.detail = nn.Sequential(nn.ReLU(inplace=True), nn.Conv2d(DETAIL_WIDTH, DETAIL_WIDTH, 1))
+        self.detail = nn.Sequential(
+            nn.ReLU(inplace=True), nn.Conv2d(DETAIL_WIDTH, DETAIL_WIDTH, 1), nn.LeakyReLU(0.2, inplace=True)
+        )
         self.name_to_filter = nn.Linear(width, DETAIL_WIDTH + 1)  # the last output is the filter's bias
         self.similarity_weight = nn.Parameter(torch.tensor(10.0))
         self.name_mean: Tensor  # (D,): what the names' embeddings have in common
@@ -73,7 +75,7 @@ class Grounder(nn.Module):
     def mask_logits(self, maps: FrameMaps, names: Tensor) -> Tensor:
         """`names` is (B, K, D), text embeddings. Returns (B, K, G, G)."""
         similarity = torch.einsum("bhwd,bkd->bkhw", maps.semantic, names)
-        filters = self.name_to_filter(functional.normalize(names - self.name_mean, dim=-1) * 8)
+        filters = self.name_to_filter(functional.normalize(names - self.name_mean, dim=-1) * 16)
         correction: Tensor = (
             torch.einsum("bchw,bkc->bkhw", maps.detail, filters[..., :-1]) + filters[..., -1, None, None]
         )

@@ -2,12 +2,13 @@
 
 OnTop(?a, table)                 the calibrated logit of a trained state; ?a and ?b are the fact's arguments
 OnTop(red block|pink block, ?a)  its highest value over several objects
+Lifted(?a) or OnTop(?a, table)   the highest of several such logits
 #dx(?a, ?b)                      a measurement of the masks; over several objects, its lowest value
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
@@ -75,15 +76,19 @@ class Evidence:
         return Evidence(np.concatenate([part.cues for part in parts]), tuple(map(np.concatenate, looks)))
 
 
-def gather_evidence(
+def any_of(cues: Iterable[Cue]) -> str:
+    return " or ".join(map(str, cues))
+
+
+def cue_values(
     perception: Perception, vocabulary: Vocabulary, temperature: float, cues: Sequence[str], objects: tuple[int, ...]
-) -> Evidence:
-    """The evidence about one fact, whose arguments are `objects`."""
+) -> np.ndarray:
+    """(C,), for one fact whose arguments are `objects`."""
     indices = {name: index for index, name in enumerate(vocabulary.objects)} | dict(
         zip(VARIABLES, objects, strict=False)
     )
     values, states, owners = np.full(len(cues), IMPOSSIBLE, np.float32), [], []
-    for column, cue in enumerate(map(Cue.parse, cues)):
+    for column, cue in ((column, Cue.parse(part)) for column, text in enumerate(cues) for part in text.split(") or ")):
         fillings = product(*([indices[name] for name in options] for options in cue.arguments))
         distinct = [filling for filling in fillings if len(set(filling)) == len(filling)]
         if cue.name in MEASURES:
@@ -93,6 +98,13 @@ def gather_evidence(
         else:
             states += [State(vocabulary.predicates.index(cue.name), filling) for filling in distinct]
             owners += [column] * len(distinct)
-    np.maximum.at(values, owners, np.array(perception.logits(states)) / temperature)
+    np.maximum.at(values, np.array(owners, int), np.array(perception.logits(states)) / temperature)
+    return values
+
+
+def gather_evidence(
+    perception: Perception, vocabulary: Vocabulary, temperature: float, cues: Sequence[str], objects: tuple[int, ...]
+) -> Evidence:
     looks = perception.appearance[list(objects)].ravel(), perception.scene(objects), perception.pooled
+    values = cue_values(perception, vocabulary, temperature, cues, objects)
     return Evidence(values[None], tuple(look[None] for look in looks))

@@ -41,17 +41,18 @@ def _ground(network: Network, batch: Batch) -> Objects:
 
 
 def weighted_losses(
-    network: Network, batch: Batch, judge: losses.HierarchyJudge, settings: LossSettings
+    network: Network, batch: Batch, judge: losses.HierarchyJudge, by_label: Tensor, settings: LossSettings
 ) -> dict[str, Tensor]:
     """The terms whose sum is minimised."""
     objects = _ground(network, batch)
     logits, points = network.classify(objects, batch.questions)
     triplets, steps = (points[rows.to(points.device)].unbind(1) for rows in judge.draw(batch.questions.predicates))
     masks = losses.mask_loss(objects.mask_logits[batch.has_mask], batch.masks[batch.has_mask] / 255)
+    weights = by_label[batch.questions.predicates, batch.labels.long()] * torch.where(
+        batch.hidden, settings.hidden_weight, 1.0
+    )
     return {
-        "supervised": losses.supervised_loss(
-            logits, batch.labels, torch.where(batch.hidden, settings.hidden_weight, 1.0)
-        ),
+        "supervised": losses.supervised_loss(logits, batch.labels, weights),
         "triplet": settings.triplet_weight
         * losses.predicate_triplet_loss(
             triplets[0], triplets[1], triplets[2], settings.triplet_margin, network.head.hyperbolic
@@ -94,6 +95,9 @@ def fit(
     optimiser = torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
     if done := checkpoint.restore(network, optimiser):
         logger.info("resuming after epoch %d", done)
+    facts = torch.cat([example.facts for example in train])
+    counts = torch.bincount(2 * facts[:, 0] + facts[:, 3], minlength=2 * len(network.predicate_texts)).view(-1, 2)
+    by_label = losses.label_weights(counts, recipe.loss.balance).to(network.frame_mean.device)
     batches = math.ceil(len(train) / recipe.batch_size)
     steps = batches * recipe.epochs
     with tqdm(desc="training", total=steps, initial=done * batches, unit="step", mininterval=1) as progress:
@@ -103,7 +107,7 @@ def fit(
             for step, rows in enumerate(torch.randperm(len(train)).tensor_split(batches), epoch * batches):
                 rate = recipe.learning_rate * warmup_cosine(step, steps, recipe.warmup)
                 batch = _jitter(collate([train[row] for row in rows], network.frame_mean.device), recipe.colour_jitter)
-                terms = weighted_losses(network, batch, judge, recipe.loss)
+                terms = weighted_losses(network, batch, judge, by_label, recipe.loss)
                 _descend(optimiser, network, torch.stack(list(terms.values())).sum(), rate)
                 log("learning_rate", rate, step)
                 for name, term in terms.items():

@@ -20,6 +20,11 @@ def supervised_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
     return each / weights.sum().clamp_min(1e-6)
 
 
+def label_weights(counts: Tensor, balance: float) -> Tensor:
+    """From each predicate's numbers of false and true facts, (P, 2), the weight of each in L_sup."""
+    return (counts.float().mean(1, keepdim=True) / counts.clamp_min(1)) ** balance
+
+
 def predicate_triplet_loss(
     anchor: Tensor, positive: Tensor, negative: Tensor, margin: float, hyperbolic: bool = True
 ) -> Tensor:

@@ -18,7 +18,10 @@ class LossSettings(Settings):
     triplet_margin: NonNegativeFloat = 2.0  # lambda; the paper's 10 is the whole diameter that float32 leaves usable
     norm_weight: NonNegativeFloat = 1.0  # beta
     norm_margin: NonNegativeFloat = 0.1  # gamma
-    mask_weight: NonNegativeFloat = 1.0  # of masks and boxes, where the dataset has them
+    mask_weight: NonNegativeFloat = 10.0  # of masks and boxes, where the dataset has them
+    balance: float = Field(
+        0.3, ge=0, le=1
+    )  # 0 weighs all facts alike; 1 gives each predicate's two labels equal weight
     hidden_weight: NonNegativeFloat = 0.2  # of a fact that is out of sight, relative to a visible one
 
 
@@ -46,7 +49,7 @@ class Recipe(Settings):
     learning_rate: PositiveFloat = 3e-3  # AdamW's peak rate
     weight_decay: NonNegativeFloat = 0.05
     warmup: float = Field(0.05, ge=0, lt=1)  # share of the steps with a rising rate; cosine decay follows
-    appearance_dropout: float = Field(0.3, ge=0, lt=1)  # chance that an object's patch features are withheld
+    appearance_dropout: float = Field(0.5, ge=0, lt=1)  # chance that an object's patch features are withheld
     colour_jitter: float = Field(0.2, ge=0, lt=1)  # random gain on the pixels that the stems see
     validation_share: float = Field(0.1, gt=0, lt=1)  # of the groups, held out when no row is marked val
     loss: LossSettings = LossSettings()

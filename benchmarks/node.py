@@ -1,0 +1,54 @@
+"""The node's memory and the time of a call, through the service, with the demo's camera and planner."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import rclpy
+from PIL import Image
+from rclpy.task import Future
+
+from benchmarks.record import RESULTS, write_result
+from examples.demo import running_node
+from phier.data.dataset import read_dataset
+
+FRAMES = Path(__file__).parent.parent / "test" / "data" / "calvin"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=RESULTS / "calvin_node.json")
+    options = parser.parse_args()
+    samples = read_dataset(FRAMES)[:20]
+    queries = list(dict.fromkeys(str(fact) for sample in samples for fact in sample.facts))
+    new, same, start = [], [], time.monotonic()
+    with running_node() as (robot, process), tempfile.TemporaryDirectory() as folder:
+        started = time.monotonic() - start
+        for sample in samples:
+            Image.open(sample.image).resize((640, 480)).save(Path(folder) / "frame.png")
+            robot.show(Path(folder) / "frame.png")
+            for times in (new, same):
+                moment = robot.get_clock().now()
+                rclpy.spin_until_future_complete(robot, Future(), timeout_sec=0.4)  # until frames have arrived
+                start = time.monotonic()
+                robot.ask(queries, moment)
+                times.append(1000 * (time.monotonic() - start))
+        peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0]
+    content = {
+        "peak_gigabytes": int(peak) * 1024 / 1e9,
+        "start_seconds": started,
+        "queries": len(queries),
+        "frames": len(samples),
+        "new_frame_ms": statistics.median(new),
+        "same_frame_ms": statistics.median(same),
+    }
+    write_result(options.out, FRAMES, dict(content))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,124 @@
+"""The paper's protocol: which states are seen, and which labelled examples each experiment gets."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from phier.data.dataset import Sample, read_dataset
+from phier.errors import ConfigError, DatasetError
+from phier.query import Fact, parse_query
+from phier.settings import Settings, read_yaml
+
+TRAIN_EXAMPLES = 200  # of each seen state, half of them true
+CALIBRATION_EXAMPLES = 10  # of those 200, held out of the gradient steps
+DRAWS = 5
+
+
+class Protocol(Settings):
+    name: str
+    seen: tuple[str, ...]
+    unseen_combinations: tuple[str, ...]
+    novel_predicates: tuple[str, ...]
+    novel_objects: tuple[str, ...]
+    withheld_objects: tuple[str, ...] = ()
+    questions: dict[str, str]
+
+    @staticmethod
+    def read(path: Path) -> Protocol:
+        return read_yaml(Protocol, path, 1, ConfigError)
+
+    @property
+    def unseen(self) -> tuple[str, ...]:
+        return self.unseen_combinations + self.novel_predicates
+
+
+@dataclass(frozen=True)
+class Item:
+    """One labelled fact."""
+
+    sample: Sample
+    fact: Fact
+    label: bool
+
+
+def draw_items(samples: Sequence[Sample], state: str, true: int, false: int, seed: int) -> list[Item]:
+    """True examples first. With one seed, a smaller draw is part of a larger one."""
+    fact = parse_query(state).fact
+    order = np.random.default_rng([seed, zlib.crc32(state.encode())]).permutation(len(samples))
+    items = []
+    for label, count in ((True, true), (False, false)):
+        matching = [samples[index] for index in order if samples[index].facts.get(fact) is label]
+        if len(matching) < count:
+            raise DatasetError(f"{state} is {label} in {len(matching)} frames, and {count} are needed. Render more")
+        items += [Item(sample, fact, label) for sample in matching[:count]]
+    return items
+
+
+def as_samples(items: Iterable[Item]) -> list[Sample]:
+    """The items' frames, with no other label."""
+    samples: dict[Path, Sample] = {}
+    for item in items:
+        samples.setdefault(item.sample.image, replace(item.sample, facts={}, hidden_facts={})).facts[item.fact] = (
+            item.label
+        )
+    return list(samples.values())
+
+
+class Examples:
+    """Training examples and shots come from disjoint frames of the train split; test examples from `split`."""
+
+    def __init__(self, protocol: Protocol, dataset: Path, split: str, test_examples: int) -> None:
+        self.protocol, self._split, self._half = protocol, split, test_examples // 2
+        self._samples = read_dataset(dataset)
+        self._tests: dict[str, list[Item]] = {}
+
+    def _of(self, split: str) -> list[Sample]:
+        return [sample for sample in self._samples if sample.split == split]
+
+    @cached_property
+    def training(self) -> dict[str, list[Item]]:
+        """The keys are train and val."""
+        pool, counts = self._of("train"), {"train": TRAIN_EXAMPLES - CALIBRATION_EXAMPLES, "val": CALIBRATION_EXAMPLES}
+        frames = {"val": pool[: len(pool) // 10], "train": pool[len(pool) // 10 :]}
+        return {
+            part: [
+                item
+                for state in self.protocol.seen
+                for item in draw_items(frames[part], state, count // 2, count // 2, 0)
+            ]
+            for part, count in counts.items()
+        }
+
+    @cached_property
+    def _unused(self) -> list[Sample]:
+        used = {item.sample.image for items in self.training.values() for item in items}
+        return [sample for sample in self._of("train") if sample.image not in used]
+
+    def shots(self, states: Sequence[str], true: int, false: int, draw: int) -> list[Item]:
+        return [item for state in states for item in draw_items(self._unused, state, true, false, 1 + draw)]
+
+    def test(self, state: str) -> list[Item]:
+        if state not in self._tests:
+            self._tests[state] = draw_items(self._of(self._split), state, self._half, self._half, 0)
+        return self._tests[state]
+
+    def training_labels(self, masks: bool) -> str:
+        """The text of a labels.jsonl that holds the training examples and no other label."""
+        lines = []
+        for part, items in self.training.items():
+            for sample in as_samples(items):
+                facts = {str(fact): label for fact, label in sample.facts.items()}
+                row: dict[str, object] = {"image": str(sample.image), "facts": facts, "split": part}
+                if masks and sample.mask_image:
+                    values = sample.mask_values.items()
+                    kept = {name: value for name, value in values if name not in self.protocol.withheld_objects}
+                    row["masks"] = {"image": str(sample.mask_image), "values": kept}
+                lines.append(json.dumps(row))
+        return "\n".join(lines)

@@ -1,0 +1,4 @@
+# Half the schedule of calvin_recipe.yaml, for the ablations, which train eight models.
+format_version: 1
+backbone_revision: 7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed
+epochs: 6

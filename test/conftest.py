@@ -1,0 +1,60 @@
+import os
+
+import pytest
+import toys
+
+import phier
+from phier.data.cache import cached_features
+from phier.data.dataset import read_dataset
+from phier.training.train import train
+
+# Every ROS process of the tests stays on this computer, in a domain of its own.
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
+if os.environ.get("ROS_DISTRO") == "humble":
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps features out of the user's cache, while pretrained models still come from theirs."""
+    from huggingface_hub.constants import HF_HOME
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HOME", HF_HOME)
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def calvin():
+    return phier.load("calvin", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def frames():
+    """Renders that the shipped model never saw."""
+    return read_dataset(toys.CALVIN_FRAMES)
+
+
+@pytest.fixture(scope="session")
+def perceptions(calvin, frames):
+    return [calvin.perceive(one) for one in cached_features(calvin.backbone, [frame.image for frame in frames])]
+
+
+@pytest.fixture(scope="session")
+def toy_recipe(tmp_path_factory):
+    """A recipe with tiny random encoders, on drawings of coloured boxes."""
+    return toys.make_recipe(tmp_path_factory.mktemp("toy"))
+
+
+@pytest.fixture(scope="session")
+def toy_folder(toy_recipe, tmp_path_factory):
+    out = tmp_path_factory.mktemp("toy_model")
+    train(toy_recipe, out, "cpu")
+    return out
+
+
+@pytest.fixture(scope="session")
+def toy(toy_folder):
+    return phier.load(toy_folder, "cpu")

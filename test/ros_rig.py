@@ -1,0 +1,164 @@
+"""The node in a process of its own, and a camera and a planner that reach it over DDS."""
+
+import array
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from phier_ros.srv import QueryPredicates
+from rcl_interfaces.srv import SetParameters
+from rclpy.duration import Duration
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
+from rclpy.qos import qos_profile_sensor_data
+from rclpy.time import Time
+from sensor_msgs.msg import CompressedImage, Image
+
+PATIENCE = 120  # seconds; only a failing test waits this long
+_namespaces = (f"/rig{index}" for index in itertools.count())
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return result
+
+
+def image_message(fields):
+    return Image(**fields | {"data": array.array("B", fields["data"])})
+
+
+class Rig:
+    """Starts the built package, not the checkout's modules, in a namespace of its own."""
+
+    def __init__(self, *ros_arguments, **parameters):
+        self.namespace = next(_namespaces)
+        self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115
+        settings = [part for name, value in parameters.items() for part in ("-p", f"{name}:={value}")]
+        self.process = subprocess.Popen(
+            [
+                sys.executable,
+                "-m",
+                "phier_ros.classifier",
+                "--ros-args",
+                "-r",
+                f"__ns:={self.namespace}",
+                *settings,
+                *ros_arguments,
+            ],
+            stdout=self._log,
+            stderr=subprocess.STDOUT,
+            cwd=tempfile.gettempdir(),
+        )
+        self.node = rclpy.create_node("rig", namespace=self.namespace)
+        self.client = self.node.create_client(QueryPredicates, "phier/query")
+        self.statuses, self._publishers, self._playing = {}, {}, None
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_statuses, 10)
+        self.node.create_timer(0.05, self._tick)
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(self.node)
+        self._spinning = True
+        self._spinner = threading.Thread(target=self._spin, daemon=True)
+        self._spinner.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        try:
+            self.process.wait(10)
+        finally:
+            self.process.kill()
+            print(self.log)
+            self._spinning = False
+            self._spinner.join()
+            self.node.destroy_node()
+            self._log.close()
+
+    def _spin(self):
+        while self._spinning:
+            self._executor.spin_once(timeout_sec=0.05)
+
+    def _note_statuses(self, message):
+        self.statuses |= {one.name: one for one in message.status if one.hardware_id == f"{self.namespace}/phier"}
+
+    def _tick(self):
+        if playing := self._playing:
+            message, topic, stamp = playing
+            message.header.stamp = Time(nanoseconds=stamp(self.now())).to_msg()
+            self.publisher(type(message), topic).publish(message)
+
+    @property
+    def log(self):
+        return os.pread(self._log.fileno(), 1 << 20, 0).decode()
+
+    def now(self):
+        return self.node.get_clock().now().nanoseconds
+
+    def ready(self):
+        wait_until(lambda: self.client.service_is_ready() or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log
+        return self
+
+    def publisher(self, kind, topic):
+        if topic not in self._publishers:
+            self._publishers[topic] = self.node.create_publisher(kind, topic, qos_profile_sensor_data)
+        return self._publishers[topic]
+
+    def play(self, message, stamp=lambda now: now, topic=None):
+        """Publish `message` at 20 Hz, best effort, until the next call; None stops the camera."""
+        topic = topic or ("image/compressed" if isinstance(message, CompressedImage) else "image")
+        self._playing = message and (message, topic, stamp)
+
+    def send(self, queries, not_before=0, timeout=0.0):
+        wait = Duration(nanoseconds=round(timeout * 1e9)).to_msg()
+        request = QueryPredicates.Request(
+            queries=queries, not_before=Time(nanoseconds=not_before).to_msg(), timeout=wait
+        )
+        return self.client.call_async(request)
+
+    def ask(self, *arguments, **options):
+        return self.result(self.send(*arguments, **options))
+
+    def ask_now(self, queries):
+        """About a frame published after this moment."""
+        return self.ask(queries, self.now() + 60_000_000, PATIENCE / 2)
+
+    def ask_until(self, condition, queries=("Open(drawer)",), **options):
+        return wait_until(lambda: condition(reply := self.ask(list(queries), **{"timeout": 0.1} | options)) and reply)
+
+    @staticmethod
+    def result(future):
+        wait_until(future.done)
+        return future.result()
+
+    def call(self, kind, name, **fields):
+        client = self.node.create_client(kind, f"phier/{name}")
+        wait_until(client.service_is_ready)
+        return self.result(client.call_async(kind.Request(**fields)))
+
+    def set(self, name, value):
+        return self.call(
+            SetParameters, "set_parameters", parameters=[Parameter(name, value=value).to_parameter_msg()]
+        ).results[0]
+
+    def transition(self, label):
+        return self.call(ChangeState, "change_state", transition=Transition(label=label)).success
+
+    def status(self, component):
+        """The next one to be published after this moment."""
+        for _ in range(2):
+            self.statuses.pop(f"phier: {component}", None)
+            status = wait_until(lambda: self.statuses.get(f"phier: {component}"))
+        return status, {entry.key: entry.value for entry in status.values}

@@ -1,0 +1,126 @@
+"""The `phier` command, the demo and the wheel, as a user runs them."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+import toys
+import yaml
+from PIL import Image
+
+from phier.cli import main
+
+FRAME = toys.ROOT / "examples" / "calvin" / "images" / "000000.png"
+
+
+@pytest.fixture
+def phier_json(capsys):
+    def run(*arguments):
+        assert main([*map(str, arguments), "--json"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+def python(*arguments, **options):
+    run = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
+    assert run.returncode == 0, run.stdout + run.stderr
+    return run.stdout
+
+
+def test_train_eval_adapt_and_ask(toy_recipe, tmp_path, phier_json):
+    data = toys.write_boxes(tmp_path / "data", 20, 1)
+    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(toy_recipe.model_dump(mode="json") | {"epochs": 1}))
+    trained = phier_json("train", tmp_path / "recipe.yaml", "--data", data, "--out", tmp_path / "first")
+    assert trained["predicates"] == ["LeftOf", "Lifted", "OnTop"]
+    result = phier_json("eval", data, "--model", tmp_path / "first")
+    assert (result["split"], result["images"], len(result["states"])) == ("all", 20, 6)
+
+    rows = "".join(f"{index}.png,Zorp(red box),{index % 2}\n" for index in range(6))
+    (data / "zorp.csv").write_text(f"image,query,label\n{rows}")
+    report = phier_json("adapt", data / "zorp.csv", "--model", tmp_path / "first", "--out", tmp_path / "second")
+    assert report["taught"][0]["true_examples"] == 3
+    known, unknown = phier_json("ask", data / "0.png", "Zorp(red box)", "Blip(red box)", "--model", tmp_path / "second")
+    assert 0 < known["probability"] < 1
+    assert (unknown["truth"], unknown["probability"]) == ("UNKNOWN", None)
+
+
+def test_plots(toy_folder, tmp_path, phier_json):
+    data = toys.write_boxes(tmp_path / "data", 5, 1)
+    curve = {"curves": {"$mine$": {0: {"mean": 0.6, "std": 0}, 5: {"mean": 0.9, "std": 0.02}}}}
+    (tmp_path / "shots.json").write_text(json.dumps(curve))
+    for name, arguments in {
+        "disk": [data, "--model", toy_folder],
+        "masks": [data / "0.png", "LeftOf(red box, cup)", "--model", toy_folder],
+        "shots": [tmp_path / "shots.json"],
+    }.items():
+        picture = Image.open(phier_json("plot", name, *arguments, "--out", tmp_path / f"{name}.png")["plot"])
+        assert np.ptp(np.asarray(picture.convert("RGB")), axis=2).max() > 100, f"{name} has nothing in colour"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["ask", "missing.png", "Open(drawer)"], "missing.png"),
+        (["ask", FRAME, "Open(drawer)", "--model", "nowhere"], "there is no model"),
+        (["eval", "nowhere"], "there is no dataset"),
+        (["eval", FRAME.parent.parent, "--split", "val"], "no labelled fact"),
+        (["train", "nowhere", "--out", "unused"], "one of: calvin, paper"),
+        (["plot", "shots", FRAME, "--out", "unused.png"], "no shot curve"),
+        (["plot", "shots", FRAME, "--out", FRAME], "already holds"),
+        (["hierarchy", "Open(a)", "--llm", "unused", "--out", "unused.yaml"], "not a name"),
+    ],
+)
+def test_bad_input_is_one_clear_line(arguments, cause, capsys):
+    assert main(list(map(str, arguments))) == 1
+    printed = capsys.readouterr()
+    assert (printed.out, printed.err.count("\n")) == ("", 1)
+    assert cause in printed.err
+
+
+def test_importing_loads_neither_torch_nor_ros():
+    loaded = python("-c", "import sys, phier, phier.cli; print(*sys.modules)").split()
+    assert not {"torch", "rclpy"} & set(loaded)
+
+
+def test_the_wheel_answers_away_from_the_checkout_with_no_network_ros_or_training_code(calvin, tmp_path):
+    source = tmp_path / "source"
+    shutil.copytree(
+        toys.ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "install", "data", "runs", "*.egg-info")
+    )
+    shutil.copytree(toys.ROOT / "phier" / "data", source / "phier" / "data")
+    python("-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", tmp_path, source)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        assert {"phier/shipped/config/recipes/calvin.yaml", "phier/shipped/models/calvin/README.md"} <= set(
+            wheel.namelist()
+        )
+        wheel.extractall(tmp_path / "site")
+    script = f"""
+import sys
+attempts = []
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo"):
+        attempts.append(arguments)
+        raise OSError("no network")
+sys.addaudithook(refuse)
+import phier
+answer = phier.load("calvin").ask({str(FRAME)!r}, ["Open(drawer)"])[0]
+beside = ("rclpy", "phier.training", "phier.data", "phier.scenes", "phier.language", "phier.adaptation")
+print(phier.__file__, answer.truth.name, attempts, [name for name in beside if name in sys.modules])
+"""
+    printed = python("-c", script, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})
+    expected = calvin.ask(FRAME, ["Open(drawer)"])[0].truth.name
+    assert printed.split() == [str(tmp_path / "site" / "phier" / "__init__.py"), expected, "[]", "[]"]
+
+
+def test_the_demo_prints_answers_beside_the_truth_and_exits(calvin):
+    printed = python(toys.ROOT / "examples" / "demo.py", timeout=300)
+    right, unknown, wrong = map(int, re.search(r"(\d+) right, (\d+) unknown, (\d+) wrong", printed).groups())
+    assert (right + unknown, wrong) == (24, 0)
+    assert right >= 18
