@@ -76,8 +76,8 @@ def check_preconditions(robot: Robot, sample: Sample) -> list[str]:
     for action, queries in PRECONDITIONS.items():
         for text, state in zip(queries, states, strict=False):
             query, answer = parse_query(text), Truth(state.truth)
-            label = (sample.facts | sample.hidden_facts).get(query.fact)
-            truth = Truth.UNKNOWN if label is None else Truth.TRUE if label != query.negated else Truth.FALSE
+            label = (sample.facts | sample.hidden_facts)[query.fact]
+            truth = Truth.TRUE if label != query.negated else Truth.FALSE
             print(f"  {action:<24}{text:<36}{answer.name:<9}{state.probability:<7.2f}{truth.name:<9}{state.reason}")
             verdicts.append("unknown" if answer is Truth.UNKNOWN else "right" if answer is truth else "wrong")
     return verdicts

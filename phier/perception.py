@@ -34,6 +34,7 @@ class Perception:
         self.geometry = _finite(self.objects.geometry[0])  # (K, 6)
         self.appearance = _finite(self.objects.appearance[0])  # (K, A)
         self.pooled = _finite(features.pooled[0])  # (D,)
+        self.grey = features.has_grey_frame()
         self.frame_distance = float(network.frame_distance(features.pooled))
 
     @torch.no_grad()

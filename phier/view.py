@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from scipy.special import expit
 
 from phier.answer import Answer, Truth
-from phier.calibration import Calibration
+from phier.calibration import Band
 from phier.errors import QueryError
 from phier.model_folder import ModelInfo
 from phier.perception import Perception, State
@@ -18,7 +18,7 @@ from phier.routing import Route, Router
 from phier.vocabulary import nearest_names
 
 NO_EVIDENCE = 0.5  # the probability of a fact about an object that the model cannot look for
-READOUT_BAND = Calibration()  # the model's own band was fitted to the trained head
+DEFAULT_BAND = Band()  # for taught predicates; the model's own bands were fitted to the trained head
 _NEGATION = {Truth.TRUE: Truth.FALSE, Truth.FALSE: Truth.TRUE, Truth.UNKNOWN: Truth.UNKNOWN}
 
 
@@ -85,7 +85,8 @@ class View:
 
     def _answer(self, question: _Question) -> Answer:
         route, probability, reason = question.route, self._probability(question), self._doubt(question)
-        truth = (READOUT_BAND if route.readout else self._calibration).truth(probability)
+        band = DEFAULT_BAND if route.readout else self._calibration.bands.get(route.signature.predicate, DEFAULT_BAND)
+        truth = band.truth(probability)
         if not reason and truth is Truth.UNKNOWN:
             reason = "unsure: the picture fits both true and false"
         if not reason and route.opposite and truth is Truth.FALSE:  # a slider that is not on the right may be midway
@@ -105,6 +106,8 @@ class View:
                 f"object not seen: the picture is unlike any that this model was trained on (distance "
                 f"{perception.frame_distance:.2f}, limit {self._calibration.max_frame_distance:.2f})"
             )
+        if perception.grey and self._calibration.needs_colour:
+            return "unsure: the picture is grey, and this model was trained on colour only"
         if not route.signature.covers(names):
             return f"combination not known: this model was taught {route.signature}"
         if len(set(names)) < len(names):

@@ -16,7 +16,7 @@ CPU = torch.device("cpu")
 OPEN_CLIP = {
     "vit": {"width": 32, "head_width": 16, "layers": 2, "patch_size": 16},
     "resnet": {"width": 8, "head_width": 8, "layers": [1, 1, 1, 1], "patch_size": None},
-    "timm vit": {"timm_model_name": "test_vit", "timm_pool": "map", "timm_proj": "linear"},
+    "timm vit": {"timm_model_name": "test_vit", "timm_pool": "token", "timm_proj": "linear"},
     "timm convnext": {"timm_model_name": "test_convnext", "timm_pool": "", "timm_proj": "linear"},
 }
 

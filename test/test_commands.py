@@ -16,7 +16,7 @@ from PIL import Image
 
 from phier.cli import main
 
-FRAME = toys.ROOT / "examples" / "calvin" / "images" / "000000.png"
+FRAME = toys.ROOT / "examples" / "calvin" / "stacked.png"
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def test_plots(toy_folder, tmp_path, phier_json):
         (["ask", "missing.png", "Open(drawer)"], "missing.png"),
         (["ask", FRAME, "Open(drawer)", "--model", "nowhere"], "there is no model"),
         (["eval", "nowhere"], "there is no dataset"),
-        (["eval", FRAME.parent.parent, "--split", "val"], "no labelled fact"),
+        (["eval", FRAME.parent, "--split", "val"], "no labelled fact"),
         (["train", "nowhere", "--out", "unused"], "one of: calvin, paper"),
         (["plot", "shots", FRAME, "--out", "unused.png"], "no shot curve"),
         (["plot", "shots", FRAME, "--out", FRAME], "already holds"),

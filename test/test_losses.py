@@ -9,7 +9,7 @@ from phier.hierarchy import Hierarchy
 from phier.nn.hyperbolic import exponential_map, poincare_distance
 from phier.shipped_files import HIERARCHY
 from phier.training import losses
-from phier.training.calibrate import calibrate, fit_temperature
+from phier.training.calibrate import fit_band, fit_temperature
 from phier.training.loop import warmup_cosine
 from phier.training.recipe import CalibrationSettings
 
@@ -115,12 +115,11 @@ def test_the_band_widens_until_few_answers_are_wrong():
     rng = np.random.default_rng(0)
     logits = rng.normal(0, 3, 5000)
     labels = rng.random(len(logits)) < expit(logits)
-    band = calibrate(logits, labels, np.array([0.1, 0.2]), CalibrationSettings(max_error=0.01, frame_margin=1.5))
-    probabilities = expit(logits / band.temperature)
+    probabilities = expit(logits)
+    band = fit_band(probabilities, labels, CalibrationSettings(max_error=0.01))
     assert 0.9 < band.true_above < 1
     assert 0.005 < np.mean(~labels[probabilities > band.true_above]) <= 0.01
     assert 0.005 < np.mean(labels[probabilities < band.false_below]) <= 0.0125
-    assert band.max_frame_distance == pytest.approx(0.3)
 
 
 def test_a_few_clean_validation_facts_do_not_give_certainty():

@@ -126,6 +126,14 @@ def test_every_colour_encoding_and_jpeg(rig, drawer):
         assert rig.ask_now(OPEN).states[0].truth == (TRUE if is_open else FALSE), encoding
 
 
+@pytest.mark.parametrize("encoding", ["mono8", "mono16"])
+def test_a_grey_camera_works_but_the_calvin_model_wants_colour(rig, drawer, encoding):
+    rig.play(raw(drawer[True], encoding))
+    reply = rig.ask_now(OPEN)
+    assert (reply.error_code, reply.states[0].truth) == (Codes.OK, UNKNOWN)
+    assert reply.states[0].probability > 0.5
+
+
 def test_one_backbone_pass_serves_while_the_frame_stays_the_same(rig, drawer):
     rig.play(raw(drawer[True]))
     rig.ask_now(OPEN)

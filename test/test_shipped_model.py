@@ -112,10 +112,11 @@ def test_a_picture_of_something_else_gets_no_answer(calvin, frames, kind):
     assert {answer.truth for answer in calvin.ask(picture, map(str, frames[0].facts))} == {Truth.UNKNOWN}
 
 
-def test_a_grey_picture_gets_no_wrong_answer(calvin, frames):
-    for frame in frames[:6]:
-        outcomes = ask_labelled(calvin.look(ImageOps.grayscale(Image.open(frame.image))), frame)
-        assert [str(one.fact) for one in outcomes if one.answer.truth is not Truth.UNKNOWN and not one.correct] == []
+def test_a_grey_picture_gets_no_answer(calvin, frames):
+    """A lit bulb looks like a dark one without its colour."""
+    answers = calvin.ask(ImageOps.grayscale(Image.open(frames[0].image)), map(str, frames[0].facts))
+    assert all(answer.truth is Truth.UNKNOWN and answer.reason for answer in answers)
+    assert calvin.info.calibration.needs_colour
 
 
 def test_paths_pil_images_and_arrays_agree_with_the_cache(calvin, frames, outcomes):

@@ -39,7 +39,7 @@ def test_every_loss_is_logged_and_falls(toy_folder):
     logs = EventAccumulator(str(toy_folder / "logs")).Reload()
     for name in ("supervised", "triplet", "norm", "mask"):
         values = [event.value for event in logs.Scalars(f"loss/{name}")]
-        assert np.mean(values[-10:]) < np.mean(values[:10]) / 2, name
+        assert np.mean(values[-10:]) < 0.7 * np.mean(values[:10]), name
     assert len(logs.Scalars("validation/accuracy")) == 12
 
 

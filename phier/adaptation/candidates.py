@@ -38,7 +38,7 @@ TWO_OBJECTS = {
     "#dx+dy": 0.5,
     "#dx-dy": 0.5,
 }
-IGNORES_AN_ARGUMENT = 0.1  # factor for each argument that a cue does not mention
+IGNORES_AN_ARGUMENT = 0.3  # factor for each argument that a cue does not mention
 UNTAUGHT = 0.3  # for a state whose predicate was trained with similar objects only
 ONE_OF_A_KIND = 0.15  # for a cue that names one object where several are alike
 LANDMARK = 0.03  # for a measurement from an argument to a named object
@@ -103,7 +103,7 @@ def _states(info: ModelInfo, predicate: str, bound: dict[str, tuple[str, ...]]) 
         distance = info.hierarchy.distances([predicate, trained.predicate])[0, 1]
         kinship = 1 + KIN * float(np.nan_to_num(np.exp(-distance / 3)))
         fillers = [
-            _named(vocabulary, slot) | {(variable,): _fit(vocabulary, names, slot) for variable, names in bound.items()}
+            {slot: 1.0} | _named(vocabulary, slot) | {(variable,): _fit(vocabulary, names, slot) for variable, names in bound.items()}
             for slot in trained.arguments
         ]
         for arguments in product(*fillers):

@@ -38,6 +38,10 @@ class Features:
     def to(self, device: torch.device) -> Features:
         return Features(self.pixels.to(device), self.patches.to(device), self.pooled.to(device))
 
+    def has_grey_frame(self) -> bool:
+        """Allows for the rounding of a grey picture that came as YUV."""
+        return bool(((self.pixels.amax(1) - self.pixels.amin(1)).amax((1, 2)) <= 3).any())
+
     @staticmethod
     def join(batches: Sequence[Features]) -> Features:
         return Features(

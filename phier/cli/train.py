@@ -7,6 +7,7 @@ from pathlib import Path
 
 from phier.cli.common import Commands, add_command, at_least, show
 from phier.shipped_files import find_recipe
+from phier.text_table import table
 
 
 def register(commands: Commands) -> None:
@@ -27,10 +28,10 @@ def run(options: argparse.Namespace) -> None:
     from phier.training.train import train
 
     info = train(recipe, options.out, options.device, options.cache)
-    band = info.calibration
-    show(
-        options,
-        {"model": str(options.out), "predicates": info.vocabulary.predicates, "calibration": band.model_dump()},
-        f"{options.out}: {len(info.vocabulary.predicates)} predicates; "
-        f"TRUE above {band.true_above:.3f}, FALSE below {band.false_below:.3f}",
-    )
+    bands = [(name, band.false_below, band.true_above) for name, band in info.calibration.bands.items()]
+    content = {
+        "model": str(options.out),
+        "predicates": info.vocabulary.predicates,
+        "calibration": info.calibration.model_dump(),
+    }
+    show(options, content, f"{table([('predicate', 'FALSE below', 'TRUE above'), *bands])}\n\nWrote {options.out}.")

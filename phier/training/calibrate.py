@@ -1,26 +1,61 @@
-"""Fit the temperature and the UNKNOWN band to validation facts."""
+"""Fit the temperature and the UNKNOWN bands to validation facts."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
+import torch
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_expit
+from torch import Tensor
+from torch.nn import functional
 
-from phier.calibration import Calibration
+from phier.calibration import Band, Calibration
+from phier.nn.network import Network
+from phier.training.examples import Example
+from phier.training.loop import score
 from phier.training.recipe import CalibrationSettings
+from phier.vocabulary import Vocabulary
 
 
 def calibrate(
-    logits: np.ndarray, labels: np.ndarray, frame_distances: np.ndarray, settings: CalibrationSettings
+    network: Network,
+    vocabulary: Vocabulary,
+    training: Sequence[Example],
+    validation: Sequence[Example],
+    settings: CalibrationSettings,
 ) -> Calibration:
+    """Also sets the network's `frame_mean`."""
+    logits, labels, predicates = score(network, validation)
     temperature = fit_temperature(logits, labels)
     probabilities = expit(logits / temperature)
-    margin = settings.frame_margin
+    network.frame_mean.copy_(functional.normalize(_pooled(network, training), dim=-1).mean(0))
+    farthest, margin = float(network.frame_distance(_pooled(network, validation)).max()), settings.frame_margin
     return Calibration(
         temperature=temperature,
+        bands={
+            name: fit_band(probabilities[predicates == index], labels[predicates == index], settings)
+            for index, name in enumerate(vocabulary.predicates)
+        },
+        max_frame_distance=2.0 if margin is None else float(np.clip(margin * farthest, 0, 2)),
+        needs_colour=not any(example.features.has_grey_frame() for example in training),
+    )
+
+
+@torch.no_grad()
+def _pooled(network: Network, examples: Sequence[Example]) -> Tensor:
+    """(B, D), by the backbone as it is after training."""
+    features = (
+        network.backbone.encode_images(one.features.pixels) if network.backbone else one.features for one in examples
+    )
+    return torch.cat([one.pooled for one in features]).float().to(network.frame_mean.device)
+
+
+def fit_band(probabilities: np.ndarray, labels: np.ndarray, settings: CalibrationSettings) -> Band:
+    return Band(
+        false_below=round(1 - _threshold(1 - probabilities, ~labels, settings), 12),
         true_above=_threshold(probabilities, labels, settings),
-        false_below=1 - _threshold(1 - probabilities, ~labels, settings),
-        max_frame_distance=2.0 if margin is None else float(np.clip(margin * frame_distances.max(), 0, 2)),
     )
 
 

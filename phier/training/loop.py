@@ -66,16 +66,21 @@ def weighted_losses(
 
 
 @torch.no_grad()
-def score(network: Network, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
-    """The logits and the labels of the visible facts."""
+def score(network: Network, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The logits, labels and predicates of the visible facts."""
     network.eval()
-    logits, labels = [], []
+    logits, labels, predicates = [], [], []
     for start in range(0, len(examples), 32):
         batch = collate(examples[start : start + 32], network.frame_mean.device)
         objects = _ground(network, batch)
         logits.append(network.classify(objects, batch.questions)[0][~batch.hidden])
         labels.append(batch.labels[~batch.hidden].bool())
-    return torch.cat(logits).double().cpu().numpy(), torch.cat(labels).cpu().numpy()
+        predicates.append(batch.questions.predicates[~batch.hidden])
+    return (
+        torch.cat(logits).double().cpu().numpy(),
+        torch.cat(labels).cpu().numpy(),
+        torch.cat(predicates).cpu().numpy(),
+    )
 
 
 def fit(
@@ -113,7 +118,7 @@ def fit(
                 for name, term in terms.items():
                     log(f"loss/{name}", term.item(), step)
                 progress.update()
-            logits, labels = score(network, validation)
+            logits, labels, _ = score(network, validation)
             accuracy = float(np.mean((logits >= 0) == labels))
             log("validation/accuracy", accuracy, (epoch + 1) * batches)
             progress.set_postfix(validation_accuracy=f"{accuracy:.4f}")

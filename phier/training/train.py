@@ -9,8 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
-from torch import Tensor
-from torch.nn import functional
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
@@ -33,7 +31,7 @@ from phier.shipped_files import HIERARCHY
 from phier.training.calibrate import calibrate
 from phier.training.checkpoint import CHECKPOINT_FILE, Checkpoint
 from phier.training.examples import Example, collate, make_example
-from phier.training.loop import fit, score
+from phier.training.loop import fit
 from phier.training.losses import HierarchyJudge
 from phier.training.recipe import Recipe
 from phier.vocabulary import Vocabulary, check_arity
@@ -70,10 +68,7 @@ def train(recipe: Recipe, out: Path, device: str = "auto", cache: Path | None = 
         judge = HierarchyJudge(hierarchy, vocabulary.predicates)
         fit(network, training, validation, judge, recipe, checkpoint, logs.add_scalar)
 
-    network.eval()
-    network.frame_mean.copy_(functional.normalize(_pooled(network, training), dim=-1).mean(0))
-    distances = network.frame_distance(_pooled(network, validation)).cpu().numpy()
-    calibration = calibrate(*score(network, validation), distances, recipe.calibration)
+    calibration = calibrate(network, vocabulary, training, validation, recipe.calibration)
     record = {
         "phier_version": phier.__version__,
         "recipe": recipe.model_dump(mode="json", exclude={"dataset", "hierarchy"}),
@@ -157,15 +152,6 @@ def _with_class_tokens(example: Example, network: Network, encoder: PixelEncoder
     sets, rows = object_sets(batch.questions)
     images = masked_images(encoder.ground(batch.features, network.object_texts[batch.objects]), sets)
     return replace(example, encoded=cached_class_tokens(encoder.vit, images, cache)[rows.cpu()])
-
-
-@torch.no_grad()
-def _pooled(network: Network, examples: Sequence[Example]) -> Tensor:
-    """(B, D), by the backbone as it is after training."""
-    features = (
-        network.backbone.encode_images(one.features.pixels) if network.backbone else one.features for one in examples
-    )
-    return torch.cat([one.pooled for one in features]).float().to(network.frame_mean.device)
 
 
 def _fingerprint(recipe: Recipe, info: ModelInfo, examples: Sequence[Example]) -> str:
