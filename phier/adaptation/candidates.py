@@ -103,7 +103,9 @@ def _states(info: ModelInfo, predicate: str, bound: dict[str, tuple[str, ...]]) 
         distance = info.hierarchy.distances([predicate, trained.predicate])[0, 1]
         kinship = 1 + KIN * float(np.nan_to_num(np.exp(-distance / 3)))
         fillers = [
-            {slot: 1.0} | _named(vocabulary, slot) | {(variable,): _fit(vocabulary, names, slot) for variable, names in bound.items()}
+            {slot: 1.0}
+            | _named(vocabulary, slot)
+            | {(variable,): _fit(vocabulary, names, slot) for variable, names in bound.items()}
             for slot in trained.arguments
         ]
         for arguments in product(*fillers):
