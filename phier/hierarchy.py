@@ -19,7 +19,7 @@ LINK_LENGTHS = {"opposite": 1.0, "converse": 1.0, "parent": 2.0, "related": 3.0,
 FILE_HEADER = """\
 # How predicates relate. Check it and edit it: `parent` is a more general predicate that this one implies, `opposite`
 # never holds together with it, `converse` is the same relation with the arguments swapped, and `related` ones are
-# judged from the same cues.
+# judged from the same cues. `rivals` are other answers to where the first object is.
 """
 
 

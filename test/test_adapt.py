@@ -115,6 +115,20 @@ def test_later_examples_add_to_earlier_ones_and_repeats_count_once(toy, tmp_path
     assert (report.taught[0].true_examples, report.taught[0].false_examples, report.warnings) == (5, 5, ())
 
 
+def test_a_few_slips_do_not_overturn_a_converse(toy, tmp_path):
+    state = "Under(blue box, red box)"
+
+    def meaning(boxes):
+        return toys.box_facts(boxes).get(f"OnTop({PAIR})")
+
+    shots = lesson(tmp_path / "shots", state, meaning)
+    rows = [json.loads(line) for line in (shots / "labels.jsonl").read_text().splitlines()]
+    for row in (rows[0], rows[-1]):
+        row["facts"][state] = not row["facts"][state]
+    model, _ = adapted(toy, toys.write_rows(shots, rows))
+    assert scored(model, lesson(tmp_path / "test", state, meaning, 20, 20, seed=1)).accuracy >= 0.9
+
+
 def test_random_labels_give_no_confident_answers(toy, tmp_path):
     def coin(boxes):
         return np.random.default_rng(boxes["red box"] + boxes["blue box"]).random() < 0.5

@@ -10,14 +10,15 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit, logsumexp, softmax
 
 from phier.adaptation.candidates import LOOKS_SHARE, Candidates
 from phier.readout.cues import LOOKS, MEASURES, Evidence
 from phier.readout.rules import NOISE, Rules
 
 LENGTH_ODDS = (0.6, 0.3, 0.1)  # of rules with one, two and three tests
-OWN_ALONE = 3.0  # odds that the model's present guess is right as it is, against 1 for all other rules together
+OWN_ALONE = 1.0  # odds that the model's present guess is right as it is, against 1 for all other rules together
+OWN_NOISES = (NOISE, 0.1, 0.2, 0.3)  # how often that guess may be wrong; a few slips must not hand over to a fluke
 OWN_SHARE = 0.3  # of the tests' odds, for that guess as part of a rule
 OWN_THRESHOLDS = {0.0: 0.6, -2.5: 0.15, 2.5: 0.15, -5.0: 0.05, 5.0: 0.05}  # logits; a new object may shift them
 THRESHOLDS = 16  # tried across the range of a measurement
@@ -43,11 +44,12 @@ def fit_rules(candidates: Candidates, evidence: Evidence, labels: np.ndarray) ->
     holds = expit(tests.slopes[:, None] * (values.T[tests.columns] - tests.thresholds[:, None])).astype(np.float32)
 
     singles = np.arange(len(holds))[:, None]
-    log_odds = tests.log_odds + np.log(LENGTH_ODDS[0])
-    if candidates.own is not None:
-        is_own = (tests.columns == candidates.own) & (tests.thresholds == 0) & (tests.slopes == candidates.own_sign)
-        log_odds = np.where(is_own, np.log(OWN_ALONE), log_odds)
-    found = [(singles, log_odds + _log_likelihood(holds, labels).sum(1), False)]
+    scores = tests.log_odds + np.log(LENGTH_ODDS[0]) + _log_likelihood(holds, labels).sum(1)
+    is_own = (tests.columns == candidates.own) & (tests.thresholds == 0) & (tests.slopes == candidates.own_sign)
+    for own in np.flatnonzero(is_own):
+        by_noise = [_log_likelihood(holds[own], labels, noise).sum() for noise in OWN_NOISES]
+        scores[own] = logsumexp(by_noise, b=OWN_ALONE / len(OWN_NOISES))
+    found = [(singles, scores, False)]
     for negated in (False, True):  # an OR is the negated AND of negated tests, which are all in the list
         found += [(*rules, negated) for rules in _conjunctions(holds, tests.log_odds, labels != negated)]
 
@@ -122,8 +124,8 @@ def _list_tests(candidates: Candidates, values: np.ndarray) -> _Tests:
     return _Tests(columns.astype(np.int64), thresholds, slopes, np.log(odds / odds.sum()))
 
 
-def _log_likelihood(holds: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    each: np.ndarray = np.log(NOISE + (1 - 2 * NOISE) * np.where(labels, holds, 1 - holds))
+def _log_likelihood(holds: np.ndarray, labels: np.ndarray, noise: float = NOISE) -> np.ndarray:
+    each: np.ndarray = np.log(noise + (1 - 2 * noise) * np.where(labels, holds, 1 - holds))
     return each
 
 

@@ -49,6 +49,8 @@ def train(recipe: Recipe, out: Path, device: str = "auto", cache: Path | None = 
     train_samples, validation_samples = _split(read_dataset(recipe.dataset), recipe)
     hierarchy = Hierarchy.read(recipe.hierarchy or HIERARCHY)
     vocabulary = _vocabulary(train_samples, hierarchy)
+    if recipe.encoder == "shared" and not any(sample.boxes or sample.mask_values for sample in train_samples):
+        logger.warning("no image has masks or boxes, without which the model finds objects poorly. Add them if you can")
     backbone = load_backbone(recipe.backbone, recipe.backbone_revision, choose_device(device))
     info, network = _untrained(recipe, vocabulary, hierarchy, backbone)
 
