@@ -26,7 +26,9 @@ def main() -> None:
     options = parser.parse_args()
     samples = read_dataset(FRAMES)[:20]
     queries = list(dict.fromkeys(str(fact) for sample in samples for fact in sample.facts))
-    new, same, start = [], [], time.monotonic()
+    new: list[float] = []
+    same: list[float] = []
+    start = time.monotonic()
     with running_node() as (robot, process), tempfile.TemporaryDirectory() as folder:
         started = time.monotonic() - start
         for sample in samples:
