@@ -201,10 +201,13 @@ def test_the_shipped_model_learns_a_new_predicate(calvin, frames, tmp_path):
     rows = [
         {"image": one.image, "facts": {"Dax(blue block)": not one.facts[known]}} for one in frames if known in one.facts
     ]
-    shots = [
-        row for label in (True, False) for row in [one for one in rows if one["facts"]["Dax(blue block)"] is label][:5]
-    ]
-    report = phier.adapt(toys.write_rows(tmp_path / "shots", shots), calvin, out=tmp_path / "model")
-    rest = toys.write_rows(tmp_path / "rest", [row for row in rows if row not in shots])
-    assert scored(phier.load(tmp_path / "model", "cpu"), rest).balanced_accuracy >= 0.85
-    assert report.old_answers_changed == 0
+    accuracies = []
+    for draw in range(5):
+        order = [rows[index] for index in np.random.default_rng(draw).permutation(len(rows))]
+        sides = ([row for row in order if row["facts"]["Dax(blue block)"] is label] for label in (True, False))
+        shots = [row for side in sides for row in side[:5]]
+        model, report = adapted(calvin, toys.write_rows(tmp_path / f"shots{draw}", shots))
+        rest = toys.write_rows(tmp_path / f"rest{draw}", [row for row in rows if row not in shots])
+        accuracies.append(scored(model, rest).balanced_accuracy)
+        assert report.old_answers_changed == 0
+    assert np.mean(accuracies) >= 0.85

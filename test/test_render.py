@@ -99,7 +99,7 @@ def test_a_resumed_run_gives_the_same_files_with_any_number_of_workers(assets, d
     assert render(assets, tmp_path, "--count", 10, "--workers", 1) == 0
     assert labels.read_text().splitlines() == (dataset / "labels.jsonl").read_text().splitlines()[:10]
     for image in (tmp_path / "images").iterdir():
-        assert image.read_bytes() == (dataset / "images" / image.name).read_bytes()
+        assert np.array_equal(Image.open(image), Image.open(dataset / "images" / image.name)), image.name
 
 
 def test_other_settings_and_missing_assets_are_refused(assets, dataset, tmp_path, capsys):

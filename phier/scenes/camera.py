@@ -10,6 +10,15 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 NEAR, FAR = 0.5, 10.0  # metres
+PLAIN_LIGHT: dict[str, object] = {  # close to PyBullet's own
+    "lightDirection": [-1, 0.6, 2],
+    "lightColor": [1, 1, 1],
+    "lightDistance": 4.0,
+    "lightAmbientCoeff": 0.6,
+    "lightDiffuseCoeff": 0.35,
+    "lightSpecularCoeff": 0.05,
+    "shadow": 0,
+}
 
 
 @dataclass(frozen=True)
@@ -65,9 +74,9 @@ class Camera:
 
 
 def random_light(rng: np.random.Generator) -> dict[str, object]:
-    """Arguments of getCameraImage; a quarter of the time, none, which is PyBullet's own light."""
+    """Arguments of getCameraImage. All are always given, since PyBullet keeps the last value of any that is not."""
     if rng.random() < 0.25:
-        return {}
+        return PLAIN_LIGHT
     return {
         "lightDirection": [rng.uniform(-2, 2), rng.uniform(-2.5, 1), rng.uniform(0.7, 3)],
         "lightColor": rng.uniform(0.8, 1, 3).tolist(),
