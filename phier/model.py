@@ -72,8 +72,7 @@ class Model:
 
     def look(self, image: ImageLike) -> View:
         """Run the backbone once; the view then answers any number of calls of its own `ask`."""
-        pixels = resize(read_image(image), self.info.preprocessing.size, self.device)
-        return self.view(self.perceive(self.backbone.encode_images(pixels[None])))
+        return self.view(self.perceive(self.encode(image)))
 
     def warm_up(self) -> None:
         """Pay the one-off costs of the first frames now, and find out whether the model runs at all."""
@@ -81,9 +80,12 @@ class Model:
             str(Fact(signature.predicate, tuple(objects[0] for objects in signature.arguments)))
             for signature in self.info.vocabulary.signatures
         ]
-        view = self.look(np.zeros((480, 640, 3), np.uint8))
+        features = self.encode(np.zeros((480, 640, 3), np.uint8))
         for _ in range(3):  # geoopt's TorchScript optimises itself over its first calls
-            view.ask(queries)
+            self.view(self.perceive(features)).ask(queries)  # a new perception each time, since one keeps its scores
+
+    def encode(self, image: ImageLike) -> Features:
+        return self.backbone.encode_images(resize(read_image(image), self.info.preprocessing.size, self.device)[None])
 
     def perceive(self, features: Features) -> Perception:
         """For one frame whose features are at hand, as when they come from the cache."""

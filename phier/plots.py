@@ -37,8 +37,7 @@ def ball_points(model: Model, samples: Sequence[Sample], cache: Path | None = No
         states = [
             State(vocabulary.predicates.index(signature.predicate), tuple(map(vocabulary.objects.index, names)))
             for fact in sample.facts
-            if (signature := vocabulary.signature(fact))
-            and signature.covers(names := [vocabulary.find_object(name) or name for name in fact.arguments])
+            if (signature := vocabulary.signature(fact)) and signature.covers(names := vocabulary.spelt(fact.arguments))
         ]
         for state, point in zip(states, model.perceive(features).points(states) if states else (), strict=True):
             points.setdefault(vocabulary.predicates[state.predicate], []).append(point)
@@ -92,9 +91,7 @@ def draw_shot_curve(results: Path) -> Figure:
 
 def draw_masks(model: Model, image: np.ndarray, fact: Fact, query: str) -> Figure:
     """The image beside each argument's mask, under the model's answer."""
-    from phier.backbones.base import resize
-
-    perception = model.perceive(model.backbone.encode_images(resize(image, model.info.preprocessing.size)[None]))
+    perception = model.perceive(model.encode(image))
     (answer,) = model.view(perception).ask([query])
     height, width, _ = image.shape
     figure = Figure((3.4 * (1 + len(fact.arguments)), 3.4 * height / width + 0.7), layout="constrained")

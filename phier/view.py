@@ -54,7 +54,7 @@ class View:
         except QueryError as error:
             return Answer(text, reason=str(error))
         fact, known = query.fact, self._vocabulary.objects
-        names = tuple(self._vocabulary.find_object(name) or name for name in fact.arguments)
+        names = self._vocabulary.spelt(fact.arguments)
         route = self._router.route(fact.predicate, names)
         if route is None:
             return Answer(text, reason=self._router.why_no_route(fact.predicate, len(names)))

@@ -74,6 +74,10 @@ class Vocabulary(Settings):
         """Finds "blue block" also as `block_blue`, the way simulators and PDDL files often name things."""
         return _index_objects(self.objects).get(name_key(name))
 
+    def spelt(self, names: Sequence[str]) -> tuple[str, ...]:
+        """Known objects as this vocabulary spells them, and the others as they are."""
+        return tuple(self.find_object(name) or name for name in names)
+
     def roles(self, *names: str) -> set[tuple[str, int, int]]:
         """The places in trained predicates that any of these objects was trained in."""
         return {

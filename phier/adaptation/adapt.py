@@ -79,7 +79,7 @@ def adapt_model(
 
 
 def _spelt(model: Model, fact: Fact) -> Fact:
-    return Fact(fact.predicate, tuple(model.info.vocabulary.find_object(name) or name for name in fact.arguments))
+    return Fact(fact.predicate, model.info.vocabulary.spelt(fact.arguments))
 
 
 def _unanswerable(model: Model, shown: list[Shown]) -> Iterator[str]:
