@@ -4,34 +4,67 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from phier.cli.common import Commands, add_command, at_least, show
 from phier.data.layout import SPLITS
 
+if TYPE_CHECKING:
+    from phier.scenes.frame import Scene
+
 
 def register(commands: Commands) -> None:
-    scenes = commands.add_parser("render", help="Render a labelled dataset from a simulator.")
-    parser = add_command(scenes.add_subparsers(required=True, metavar="SCENE"), "calvin", run)
-    add = parser.add_argument
-    add("--assets", type=Path, required=True, metavar="DIR", help="a clone of github.com/mees/calvin_env")
-    add(
-        "--out", type=Path, default=Path("data/calvin"), metavar="DIR", help="the dataset folder (default: %(default)s)"
-    )
-    add("--count", type=at_least(1), default=6000, help="frames in all (default: %(default)s)")
-    add("--scenes", default="ABCD", help="which desks (default: %(default)s)")
-    add("--seed", type=at_least(0), default=0, help="(default: %(default)s)")
-    add("--split", choices=SPLITS, help="mark every frame so (default: train, val and test as 8:1:1)")
-    add("--workers", type=at_least(1), default=min(os.cpu_count() or 1, 8), help="processes (default: %(default)s)")
+    parser = commands.add_parser("render", help="Render a labelled dataset from a simulator.")
+    scenes = parser.add_subparsers(required=True, metavar="SCENE")
+    for name, run, count in (("calvin", run_calvin, 6000), ("household", run_household, 6000), ("blocks", run_blocks, 4000)):
+        add = add_command(scenes, name, run).add_argument
+        if name == "calvin":
+            add("--assets", type=Path, required=True, metavar="DIR", help="a clone of github.com/mees/calvin_env")
+            add("--scenes", default="ABCD", help="which desks (default: %(default)s)")
+        add("--out", type=Path, default=Path("data", name), metavar="DIR", help="the dataset folder (default: %(default)s)")
+        add("--count", type=at_least(1), default=count, help="frames in all (default: %(default)s)")
+        add("--seed", type=at_least(0), default=0, help="(default: %(default)s)")
+        add("--split", choices=SPLITS, help="mark every frame so (default: train, val and test as 8:1:1)")
+        add("--workers", type=at_least(1), default=min(os.cpu_count() or 1, 8), help="processes (default: %(default)s)")
+        add("--shard", type=_shard, default=(0, 1), metavar="I/N", help="render only every Nth frame, from frame I")
 
 
-def run(options: argparse.Namespace) -> None:
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d+)", text.strip())
+    if not match or int(match[1]) >= int(match[2]):
+        raise argparse.ArgumentTypeError(f"{text} is no shard. Four shards are 0/4, 1/4, 2/4 and 3/4")
+    return int(match[1]), int(match[2])
+
+
+def run_calvin(options: argparse.Namespace) -> None:
     """Render CALVIN's desks A to D, with labels and masks. Run it again to resume, or to add frames."""
     from phier.scenes.calvin.scene import CalvinScene
-    from phier.scenes.render import CONTACT_SHEET, render_dataset
 
-    scene = CalvinScene(options.assets, options.scenes)
-    frames = render_dataset(scene, options.out, options.count, options.seed, options.workers, options.split)
-    sheet = options.out / CONTACT_SHEET
-    content = {"dataset": str(options.out), "frames": frames, "contact_sheet": str(sheet)}
-    show(options, content, f"{frames} frames in {options.out}; see {sheet}")
+    _render(CalvinScene(options.assets, options.scenes), options)
+
+
+def run_household(options: argparse.Namespace) -> None:
+    """Render kitchens and breakfast tables, with labels and masks. Run it again to resume, or to add frames."""
+    from phier.scenes.household.scene import HouseholdScene
+
+    _render(HouseholdScene(), options)
+
+
+def run_blocks(options: argparse.Namespace) -> None:
+    """Render towers of coloured blocks, with labels and masks. Run it again to resume, or to add frames."""
+    from phier.scenes.blocks import BlocksScene
+
+    _render(BlocksScene(), options)
+
+
+def _render(scene: Scene, options: argparse.Namespace) -> None:
+    from phier.scenes.render import CONTACT_SHEET, Shard, render_dataset
+
+    shard = Shard(*options.shard)
+    frames = render_dataset(scene, options.out, options.count, options.seed, options.workers, options.split, shard)
+    sheet = str(options.out / CONTACT_SHEET) if shard.total == 1 else None
+    advice = f"see {sheet}" if sheet else "gather all shards in one folder, then run this without --shard to join them"
+    content = {"dataset": str(options.out), "frames": frames, "contact_sheet": sheet}
+    show(options, content, f"{frames} frames in {options.out}; {advice}")

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageFilter
 
-NEAR, FAR = 0.5, 10.0  # metres
 PLAIN_LIGHT: dict[str, object] = {  # close to PyBullet's own
     "lightDirection": [-1, 0.6, 2],
     "lightColor": [1, 1, 1],
@@ -36,6 +35,7 @@ class Camera:
     up: np.ndarray  # (3,)
     fov: float  # vertical, in degrees
     size: tuple[int, int]  # width and height, in pixels
+    depths: tuple[float, float] = (0.5, 10.0)  # the nearest and the farthest that it draws, in metres
 
     def jittered(self, rng: np.random.Generator) -> Camera:
         """The same view from a mount that is off by a few degrees and centimetres."""
@@ -48,10 +48,20 @@ class Camera:
             fov=self.fov * rng.uniform(0.95, 1.15),
         )
 
-    def shoot(self, sim: Any, light: dict[str, object]) -> Shot:
-        width, height = self.size
+    def project(self, sim: Any, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The column and the row, in float32, at which each of (..., 3) points lies."""
+        view, projection = self._matrices(sim)
+        matrix = (np.reshape(view, (4, 4)) @ np.reshape(projection, (4, 4))).astype(np.float32)
+        x, y, _, w = np.moveaxis(points.astype(np.float32) @ matrix[:3] + matrix[3], -1, 0)
+        w = np.maximum(w, 1e-6)  # what is behind the camera lands far outside the frame
+        return (x / w + 1) * self.size[0] / 2, (1 - y / w) * self.size[1] / 2 - 1
+
+    def _matrices(self, sim: Any) -> tuple[tuple[float, ...], tuple[float, ...]]:
         view = sim.computeViewMatrix(self.eye.tolist(), self.target.tolist(), self.up.tolist())
-        projection = sim.computeProjectionMatrixFOV(self.fov, width / height, NEAR, FAR)
+        return view, sim.computeProjectionMatrixFOV(self.fov, self.size[0] / self.size[1], *self.depths)
+
+    def shoot(self, sim: Any, light: dict[str, object]) -> Shot:
+        (width, height), (view, projection) = self.size, self._matrices(sim)
         _, _, rgba, depth, segments = sim.getCameraImage(
             width,
             height,

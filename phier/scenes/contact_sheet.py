@@ -13,6 +13,8 @@ from phier.data.layout import JSONL_FILE
 
 COLUMNS, ROWS = 4, 4
 TILE, CAPTION = 200, 100  # pixels
+LINES = 16
+ROUTINE = ("LeftOf", "RightOf", "Clear", "Touching", "Under", "Contains", "NextTo")  # listed last, if there is room
 
 
 def draw_contact_sheet(dataset: Path, out: Path) -> None:
@@ -28,7 +30,8 @@ def draw_contact_sheet(dataset: Path, out: Path) -> None:
         with Image.open(dataset / row["image"]) as image, Image.open(dataset / row["masks"]["image"]) as mask:
             sheet.paste(image.resize((TILE, TILE)), (x, y))
             sheet.paste(Image.fromarray(palette[np.asarray(mask)]).resize((TILE, TILE)), (x + TILE, y))
-        lines = [row["image"], *(fact for fact, value in row["facts"].items() if value)]
+        true = (fact for fact, value in row["facts"].items() if value)
+        lines = [row["image"], *sorted(true, key=lambda fact: fact.startswith(ROUTINE))][:LINES]
         half = -(-len(lines) // 2)
         pen.multiline_text((x + 3, y + TILE + 2), "\n".join(lines[:half]), "black", spacing=1)
         pen.multiline_text((x + TILE, y + TILE + 2), "\n".join(lines[half:]), "black", spacing=1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -16,6 +16,7 @@ class Frame:
     facts: dict[str, bool]  # what the picture shows
     hidden_facts: dict[str, bool]  # what the simulator knows about objects out of sight
     scene: str  # which variant of the scene this is
+    attributes: dict[str, dict[str, str]] = field(default_factory=dict)  # by visible object: colour, material, state
 
 
 class Scene(Protocol):
