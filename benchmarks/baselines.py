@@ -49,8 +49,32 @@ class FiLM(nn.Module):
         return torch.flatten(self.mlp(image * (1 + gain) + shift))
 
 
-def _standardised(values: Tensor, reference: Tensor) -> Tensor:
+def standardised(values: Tensor, reference: Tensor) -> Tensor:
     return (values - reference.mean(0)) / reference.std(0).clamp_min(1e-6)
+
+
+def architectures(image: int, aligned: int, bert: int) -> dict[str, tuple[nn.Module, bool]]:
+    """Each untrained baseline, and whether it reads the backbone's own text embedding, or else BERT's."""
+    torch.manual_seed(0)
+    return {
+        "CLIP-style concatenation": (Concatenation(image, aligned, [HIDDEN]), True),
+        "FiLM": (FiLM(image, bert), False),
+        "plain supervised": (Concatenation(image, bert, [HIDDEN, HIDDEN // 2]), False),
+    }
+
+
+def fitted(model: nn.Module, images: Tensor, queries: Tensor, labels: Tensor, epochs: int) -> nn.Module:
+    """A trained copy."""
+    model = copy.deepcopy(model)
+    optimiser = torch.optim.AdamW(model.parameters(), LEARNING_RATE, fused=True)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs)
+    for _ in range(epochs):
+        for rows in torch.randperm(len(labels)).split(BATCH):
+            optimiser.zero_grad()
+            functional.binary_cross_entropy_with_logits(model(images[rows], queries[rows]), labels[rows]).backward()
+            optimiser.step()
+        schedule.step()
+    return model
 
 
 class Baselines:
@@ -62,17 +86,14 @@ class Baselines:
             " ".join([fact.arguments[0], name_words(fact.predicate), *fact.arguments[1:]]) for fact in self._facts
         ]
         texts = self._backbone.encode_names(phrases), encode_predicates(phrases, recipe.predicate_encoder)[0]
-        self._aligned, self._bert = (_standardised(one, one[: len(protocol.seen)]) for one in texts)
+        self._aligned, self._bert = (standardised(one, one[: len(protocol.seen)]) for one in texts)
         self._pooled: dict[Path, Tensor] = {}
         self._reference = self._images(examples.training["train"])
 
     def run(self) -> dict[str, Any]:
-        torch.manual_seed(0)
-        image, aligned, bert = self._reference.shape[1], self._aligned.shape[1], self._bert.shape[1]
+        models = architectures(self._reference.shape[1], self._aligned.shape[1], self._bert.shape[1])
         return {
-            "CLIP-style concatenation": self._measure(Concatenation(image, aligned, [HIDDEN]), self._aligned),
-            "FiLM": self._measure(FiLM(image, bert), self._bert),
-            "plain supervised": self._measure(Concatenation(image, bert, [HIDDEN, HIDDEN // 2]), self._bert),
+            name: self._measure(model, self._aligned if own else self._bert) for name, (model, own) in models.items()
         }
 
     def _images(self, items: Sequence[Item]) -> Tensor:
@@ -85,22 +106,13 @@ class Baselines:
     def _tensors(self, items: Sequence[Item], texts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         labels = torch.tensor([item.label for item in items]).float()
         return (
-            _standardised(self._images(items), self._reference),
+            standardised(self._images(items), self._reference),
             texts[[self._facts.index(item.fact) for item in items]],
             labels,
         )
 
     def _fitted(self, model: nn.Module, items: Sequence[Item], texts: Tensor, epochs: int) -> nn.Module:
-        model, (images, queries, labels) = copy.deepcopy(model), self._tensors(items, texts)
-        optimiser = torch.optim.AdamW(model.parameters(), LEARNING_RATE, fused=True)
-        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs)
-        for _ in range(epochs):
-            for rows in torch.randperm(len(labels)).split(BATCH):
-                optimiser.zero_grad()
-                functional.binary_cross_entropy_with_logits(model(images[rows], queries[rows]), labels[rows]).backward()
-                optimiser.step()
-            schedule.step()
-        return model
+        return fitted(model, *self._tensors(items, texts), epochs)
 
     def _by_state(self, model: nn.Module, states: Sequence[str], texts: Tensor) -> dict[str, float]:
         tests = {state: self._tensors(self._examples.test(state), texts) for state in states}
@@ -110,15 +122,12 @@ class Baselines:
         examples, protocol = self._examples, self._examples.protocol
         model = self._fitted(model, examples.training["train"], texts, EPOCHS)
         zero = [self._by_state(model, protocol.seen + protocol.unseen, texts)]
-        five, objects = (
-            [
-                self._by_state(
-                    self._fitted(model, examples.shots(states, 5, 5, draw), texts, SHOT_EPOCHS),
-                    states + protocol.seen,
-                    texts,
-                )
-                for draw in range(DRAWS)
-            ]
-            for states in (protocol.unseen, protocol.novel_objects)
-        )
-        return summarise(protocol, zero, five) | {"novel_objects": mean_over(objects, protocol.novel_objects)}
+
+        def few_shot(states: tuple[str, ...]) -> list[dict[str, float]]:
+            tuned = (
+                self._fitted(model, examples.shots(states, 5, 5, draw), texts, SHOT_EPOCHS) for draw in range(DRAWS)
+            )
+            return [self._by_state(one, states + protocol.seen, texts) for one in tuned]
+
+        row, novel = summarise(protocol, zero, few_shot(protocol.unseen)), protocol.novel_objects
+        return row | ({"novel_objects": mean_over(few_shot(novel), novel)} if novel else {})

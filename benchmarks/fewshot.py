@@ -39,12 +39,15 @@ def states(runner: Runner, recipe: Recipe, options: argparse.Namespace) -> dict[
     """Tables 1, 2 and 6, with and without masks and augmentation."""
     rows, protocol = {}, runner.protocol
     for name, changes in {"PHIER": {}, "PHIER, no masks or augmentation": UNAIDED}.items():
+        if changes and options.masks_only:
+            continue
         model = runner.trained(vary(recipe, changes))
-        row = runner.summary(model)
+        rows[name] = row = runner.summary(model)
         row["unseen_from_five_in_all"] = mean_over(runner.few_shot(model, protocol.unseen, 3, 2), protocol.unseen)
-        objects = runner.few_shot(model, protocol.novel_objects, 5, 5, masks=not changes)
-        row["states"] |= {state: {"five_shot": mean_over(objects, [state])} for state in protocol.novel_objects}
-        rows[name] = row | {"novel_objects": mean_over(objects, protocol.novel_objects)}
+        if novel := protocol.novel_objects:
+            objects = runner.few_shot(model, novel, 5, 5, masks=not changes)
+            row["states"] |= {state: {"five_shot": mean_over(objects, [state])} for state in novel}
+            row["novel_objects"] = mean_over(objects, novel)
     return {"rows": rows}
 
 
@@ -105,6 +108,7 @@ def main(arguments: list[str] | None = None) -> None:
     add("--split", choices=("val", "test"), default="test", help="val is for choosing settings")
     add("--test-examples", type=int, default=50, help="for each state")
     add("--vlm-examples", type=int, default=8, help="of those, for the vision-language model")
+    add("--masks-only", action="store_true", help="states: leave out the model that is trained without masks")
     add("--image-encoder", help="for the pixel encoder, in place of the paper's ViT-B")
     add("--work", type=Path, default=Path("runs/fewshot"), help="for trained variants")
     add("--results", type=Path, default=RESULTS, help="the folder to write to")
@@ -113,6 +117,9 @@ def main(arguments: list[str] | None = None) -> None:
     protocol, recipe = Protocol.read(options.protocol), Recipe.read(options.recipe)
     runner = Runner(Examples(protocol, options.data, options.split, options.test_examples), options.work)
     settings = {"split": options.split, "test_examples": options.test_examples, "draws": DRAWS}
+    settings["fewest_test_examples"] = min(
+        len(runner.examples.test(state)) for state in protocol.seen + protocol.unseen
+    )
     content = (
         settings | {"recipe": recipe.model_dump(mode="json")} | EXPERIMENTS[options.experiment](runner, recipe, options)
     )

@@ -26,7 +26,8 @@ class Protocol(Settings):
     seen: tuple[str, ...]
     unseen_combinations: tuple[str, ...]
     novel_predicates: tuple[str, ...]
-    novel_objects: tuple[str, ...]
+    novel_objects: tuple[str, ...] = ()
+    shared_frames: bool = False  # the states take their examples from the same frames, which saves backbone passes
     withheld_objects: tuple[str, ...] = ()
     questions: dict[str, str]
 
@@ -48,10 +49,12 @@ class Item:
     label: bool
 
 
-def draw_items(samples: Sequence[Sample], state: str, true: int, false: int, seed: int) -> list[Item]:
-    """True examples first. With one seed, a smaller draw is part of a larger one."""
+def draw_items(samples: Sequence[Sample], state: str, true: int, false: int, seed: int | None) -> list[Item]:
+    """True examples first. With one seed, a smaller draw is part of a larger one. With none, the first frames serve."""
     fact = parse_query(state).fact
-    order = np.random.default_rng([seed, zlib.crc32(state.encode())]).permutation(len(samples))
+    order = np.arange(len(samples))
+    if seed is not None:
+        order = np.random.default_rng([seed, zlib.crc32(state.encode())]).permutation(len(samples))
     items = []
     for label, count in ((True, true), (False, false)):
         matching = [samples[index] for index in order if samples[index].facts.get(fact) is label]
@@ -77,6 +80,7 @@ class Examples:
     def __init__(self, protocol: Protocol, dataset: Path, split: str, test_examples: int) -> None:
         self.protocol, self._split, self._half = protocol, split, test_examples // 2
         self._samples = read_dataset(dataset)
+        self._seed = None if protocol.shared_frames else 0
         self._tests: dict[str, list[Item]] = {}
 
     def _of(self, split: str) -> list[Sample]:
@@ -91,7 +95,7 @@ class Examples:
             part: [
                 item
                 for state in self.protocol.seen
-                for item in draw_items(frames[part], state, count // 2, count // 2, 0)
+                for item in draw_items(frames[part], state, count // 2, count // 2, self._seed)
             ]
             for part, count in counts.items()
         }
@@ -102,11 +106,16 @@ class Examples:
         return [sample for sample in self._of("train") if sample.image not in used]
 
     def shots(self, states: Sequence[str], true: int, false: int, draw: int) -> list[Item]:
-        return [item for state in states for item in draw_items(self._unused, state, true, false, 1 + draw)]
+        pool, seed = (self._unused[draw::DRAWS], None) if self.protocol.shared_frames else (self._unused, 1 + draw)
+        return [item for state in states for item in draw_items(pool, state, true, false, seed)]
 
     def test(self, state: str) -> list[Item]:
+        """As many true as false: fewer than were asked for, if the split holds no more."""
         if state not in self._tests:
-            self._tests[state] = draw_items(self._of(self._split), state, self._half, self._half, 0)
+            pool, fact = self._of(self._split), parse_query(state).fact
+            held = (sum(sample.facts.get(fact) is label for sample in pool) for label in (True, False))
+            half = max(1, min(self._half, *held))
+            self._tests[state] = draw_items(pool, state, half, half, self._seed)
         return self._tests[state]
 
     def training_labels(self, masks: bool) -> str:
@@ -120,5 +129,6 @@ class Examples:
                     values = sample.mask_values.items()
                     kept = {name: value for name, value in values if name not in self.protocol.withheld_objects}
                     row["masks"] = {"image": str(sample.mask_image), "values": kept}
+                    row |= {"attributes": sample.attributes} if sample.attributes else {}
                 lines.append(json.dumps(row))
         return "\n".join(lines)

@@ -31,5 +31,5 @@ def write_result(path: Path, dataset: Path, content: dict[str, object]) -> None:
         "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
         "torch": torch.__version__,
     }
-    write_json(path, {"data": read_info(dataset).get("source"), "machine": machine, **content})
+    write_json(path, {"data": read_info(dataset).get("source") or dataset.name, "machine": machine, **content})
     print(f"wrote {path}")

@@ -14,7 +14,7 @@ import phier
 from benchmarks.protocol import DRAWS, Examples, Item, Protocol, as_samples
 from benchmarks.record import spread
 from phier.adaptation.adapt import adapt_model
-from phier.data.cache import cached_features
+from phier.data.cache import model_features
 from phier.data.layout import JSONL_FILE
 from phier.evaluation import Outcome
 from phier.hierarchy import Hierarchy
@@ -34,23 +34,21 @@ def without_pairings(model: Model) -> Model:
     """The same weights, with a hierarchy that knows no opposite and no converse."""
     entries = model.info.hierarchy.predicates.items()
     bare = {name: entry.model_copy(update={"opposite": None, "converse": None}) for name, entry in entries}
-    return Model(
-        model.info.model_copy(update={"hierarchy": Hierarchy(predicates=bare)}), model.network, model.backbone, ()
-    )
+    return model.changed(hierarchy=Hierarchy(predicates=bare))
 
 
 class Scorer:
-    """Keeps each frame's perception for as long as the network stays the same, which `adapt` mostly leaves it."""
+    """Keeps each frame's perception for as long as the network and its calibration stay as they are."""
 
     def __init__(self) -> None:
-        self._network: object = None
+        self._source: object = None
         self._perceptions: dict[Path, Perception] = {}
 
     def outcomes(self, model: Model, items: Sequence[Item]) -> list[Outcome]:
-        if model.network is not self._network:
-            self._network, self._perceptions = model.network, {}
+        if (model.network, model.info.calibration) != self._source:
+            self._source, self._perceptions = (model.network, model.info.calibration), {}
         new = list({item.sample.image for item in items} - self._perceptions.keys())
-        self._perceptions.update(zip(new, map(model.perceive, cached_features(model.backbone, new)), strict=True))
+        self._perceptions.update(zip(new, map(model.perceive, model_features(model, new)), strict=True))
         views = (model.view(self._perceptions[item.sample.image]) for item in items)
         return [
             Outcome(item.fact, item.label, view.ask(str(item.fact))[0]) for item, view in zip(items, views, strict=True)
@@ -60,11 +58,12 @@ class Scorer:
         return float(np.mean([outcome.correct for outcome in self.outcomes(model, items)]))
 
 
-def adapted(model: Model, shots: Sequence[Item], masks: bool = True) -> Model:
+def adapted(model: Model, shots: Sequence[Item], masks: bool = True, estimate: bool = True) -> Model:
     if not shots:
         return model
     samples = [sample if masks else replace(sample, boxes={}, mask_values={}) for sample in as_samples(shots)]
-    return adapt_model(model, samples, list(cached_features(model.backbone, [sample.image for sample in samples])))[0]
+    features = list(model_features(model, [sample.image for sample in samples]))
+    return adapt_model(model, samples, features, estimate).model
 
 
 class Runner:
@@ -90,7 +89,9 @@ class Runner:
     ) -> list[dict[str, float]]:
         """For each draw of the shots of `states`, the accuracy on each of `states` and `also`."""
         draws = range(DRAWS if true else 1)
-        models = (adapted(model, self.examples.shots(states, true, false, draw), masks) for draw in draws)
+        models = (
+            adapted(model, self.examples.shots(states, true, false, draw), masks, estimate=False) for draw in draws
+        )
         return [self.by_state(one, [*states, *also]) for one in models]
 
     def summary(self, model: Model) -> dict[str, Any]:

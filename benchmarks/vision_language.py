@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,37 +11,43 @@ from PIL import Image
 from tqdm import tqdm
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
-from benchmarks.protocol import Examples
+from benchmarks.protocol import Examples, Item
 from benchmarks.runner import mean_over
 from phier.images import read_image
 
 MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 
-@torch.no_grad()
+class Oracle:
+    def __init__(self) -> None:
+        self._processor = AutoProcessor.from_pretrained(MODEL, do_image_splitting=False)
+        self._model = AutoModelForImageTextToText.from_pretrained(MODEL, dtype=torch.float32).eval()
+        self._words = [self._processor.tokenizer.encode(word, add_special_tokens=False)[0] for word in (" Yes", " No")]
+
+    @torch.no_grad()
+    def says_yes(self, item: Item, questions: Mapping[str, str]) -> bool:
+        question = questions[item.fact.predicate].format(*item.fact.arguments)
+        turn = {
+            "role": "user",
+            "content": [{"type": "image"}, {"type": "text", "text": f"{question} Answer yes or no."}],
+        }
+        prompt = self._processor.apply_chat_template([turn], add_generation_prompt=True)
+        inputs = self._processor(
+            text=prompt, images=[Image.fromarray(read_image(item.sample.image))], return_tensors="pt"
+        )
+        yes, no = self._model(**inputs, logits_to_keep=1).logits[0, -1, self._words]
+        return bool(yes > no)
+
+
 def run_vision_language_model(examples: Examples, per_state: int) -> dict[str, Any]:
-    """Uses the first `per_state` test examples of each state, half of them true."""
-    protocol = examples.protocol
-    processor = AutoProcessor.from_pretrained(MODEL, do_image_splitting=False)
-    model = AutoModelForImageTextToText.from_pretrained(MODEL, dtype=torch.float32).eval()
-    yes, no = (processor.tokenizer.encode(word, add_special_tokens=False)[0] for word in (" Yes", " No"))
+    """Uses `per_state` test examples of each state, half of them true."""
+    protocol, oracle = examples.protocol, Oracle()
     accuracy, said_yes = {}, []
     for state in tqdm(protocol.seen + protocol.unseen, "asking", unit="state"):
-        items, right = examples.test(state), []
-        for item in items[: per_state // 2] + items[-(per_state // 2) :]:
-            question = protocol.questions[item.fact.predicate].format(*item.fact.arguments)
-            turn = {
-                "role": "user",
-                "content": [{"type": "image"}, {"type": "text", "text": f"{question} Answer yes or no."}],
-            }
-            prompt = processor.apply_chat_template([turn], add_generation_prompt=True)
-            inputs = processor(
-                text=prompt, images=[Image.fromarray(read_image(item.sample.image))], return_tensors="pt"
-            )
-            scores = model(**inputs, logits_to_keep=1).logits[0, -1]
-            said_yes.append(bool(scores[yes] > scores[no]))
-            right.append(said_yes[-1] == item.label)
-        accuracy[state] = float(np.mean(right))
+        items = examples.test(state)[: per_state // 2] + examples.test(state)[-(per_state // 2) :]
+        answers = [oracle.says_yes(item, protocol.questions) for item in items]
+        accuracy[state] = float(np.mean([answer == item.label for answer, item in zip(answers, items, strict=True)]))
+        said_yes += answers
     return {
         "seen": mean_over([accuracy], protocol.seen),
         "unseen_zero_shot": mean_over([accuracy], protocol.unseen),

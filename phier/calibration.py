@@ -26,6 +26,8 @@ class Calibration(Settings):
     temperature: PositiveFloat = 1.0  # probability = sigmoid(logit / temperature)
     # By trained predicate: one band for all would let the easy predicates hide a hard one's wrong answers.
     bands: dict[str, Band] = Field(default_factory=dict)
-    # Cosine distance of a frame's pooled feature from the training frames' mean, past which nothing is answered.
+    # Cosine distance of a frame's pooled feature from the training frames', past which the frame is unfamiliar.
+    # A model with a detector then uses that, and any other answers nothing.
     max_frame_distance: float = Field(2.0, ge=0, le=2)
     needs_colour: bool = False  # no training frame was grey, so a grey frame is not answered
+    leniency: dict[str, float] = Field(default_factory=dict)  # by object: what `adapt` adds to the detector's scores

@@ -57,9 +57,9 @@ class Report:
 
 def answer_samples(model: Model, samples: Sequence[Sample], cache: Path | None = None) -> list[list[Outcome]]:
     """Ask each sample's labelled facts, by the same path as a caller."""
-    from phier.data.cache import cached_features
+    from phier.data.cache import model_features
 
-    features = cached_features(model.backbone, [sample.image for sample in samples], cache)
+    features = model_features(model, [sample.image for sample in samples], cache)
     pairs = tqdm(zip(samples, features, strict=True), "answering", len(samples), unit="image", mininterval=1)
     return [ask_labelled(model.view(model.perceive(one)), sample) for sample, one in pairs]
 

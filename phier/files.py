@@ -40,3 +40,12 @@ def check_version(found: object, newest: int, path: Path, error: type[PhierError
         raise error(f"{path}: format_version is {found!r}. It must be a whole number; this release writes {newest}")
     if found > newest:
         raise error(f"{path} has format_version {found}, and this release reads up to {newest}. Upgrade phier_ros")
+
+
+def whole_lines(file: Path, mend: bool = False) -> list[bytes]:
+    """Without a last line that a crash cut short, which `mend` also removes from the file."""
+    content = file.read_bytes() if file.exists() else b""
+    end = content.rfind(b"\n") + 1
+    if mend and end < len(content):
+        os.truncate(file, end)
+    return content[:end].splitlines()

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +13,11 @@ import torch
 from phier.answer import Answer
 from phier.backbones import load_backbone
 from phier.backbones.base import Backbone, Features, resize
+from phier.backbones.detector import Detector
 from phier.devices import choose_device
 from phier.errors import ModelError
 from phier.images import ImageLike, read_image
+from phier.lexicon import Lexicon
 from phier.model_folder import ModelInfo, read_model, refusing_damage, write_model
 from phier.nn.network import Network
 from phier.perception import Perception
@@ -26,8 +30,16 @@ from phier.view import View
 class Model:
     """Made by `phier.load`."""
 
-    def __init__(self, info: ModelInfo, network: Network, backbone: Backbone, readouts: Sequence[Readout]) -> None:
-        self.info, self.backbone, self.readouts = info, backbone, tuple(readouts)
+    def __init__(
+        self,
+        info: ModelInfo,
+        network: Network,
+        backbone: Backbone,
+        readouts: Sequence[Readout],
+        lexicon: Lexicon | None,
+    ) -> None:
+        """A model with a detector has it in its `lexicon`."""
+        self.info, self.backbone, self.readouts, self.lexicon = info, backbone, tuple(readouts), lexicon
         self.network = network.requires_grad_(False).to(backbone.device).eval()
         self.router = Router(info, readouts)
 
@@ -50,7 +62,17 @@ class Model:
             network.load_trained_state(tensors)
         if architecture.train_encoders:
             backbone.revision += f"+{checksum}"  # its features must not share the pretrained backbone's cache
-        return Model(info, network, backbone, readouts)
+        source = architecture.detector
+        lexicon = Lexicon(backbone, Detector(source.name, source.revision).to(target)) if source else None
+        return Model(info, network, backbone, readouts, lexicon)
+
+    def changed(
+        self, network: Network | None = None, readouts: Sequence[Readout] | None = None, **info: object
+    ) -> Model:
+        """A copy with these parts replaced. It shares the pretrained encoders."""
+        readouts = self.readouts if readouts is None else readouts
+        described = self.info.model_copy(update=info | {"readouts": tuple(readout.info for readout in readouts)})
+        return Model(described, network or self.network, self.backbone, readouts, self.lexicon)
 
     def save(self, folder: Path) -> None:
         tensors = self.network.trained_state()
@@ -76,20 +98,27 @@ class Model:
 
     def warm_up(self) -> None:
         """Pay the one-off costs of the first frames now, and find out whether the model runs at all."""
-        queries = [
-            str(Fact(signature.predicate, tuple(objects[0] for objects in signature.arguments)))
-            for signature in self.info.vocabulary.signatures
-        ]
+        signatures = self.info.vocabulary.signatures
+        queries = [str(Fact(one.predicate, tuple(objects[0] for objects in one.arguments))) for one in signatures]
+        if self.lexicon:  # a name that is not listed loads the text encoders, and runs the detector
+            queries += [str(Fact(one.predicate, ("unlisted object",) * len(one.arguments))) for one in signatures]
         features = self.encode(np.zeros((480, 640, 3), np.uint8))
         for _ in range(3):  # geoopt's TorchScript optimises itself over its first calls
             self.view(self.perceive(features)).ask(queries)  # a new perception each time, since one keeps its scores
 
     def encode(self, image: ImageLike) -> Features:
-        return self.backbone.encode_images(resize(read_image(image), self.info.preprocessing.size, self.device)[None])
+        picture = read_image(image)
+        features = self.backbone.encode_images(resize(picture, self.info.preprocessing.size, self.device)[None])
+        if not self.lexicon:
+            return features
+        detector, kept = self.lexicon.detector, picture.copy()  # the caller may draw on its array meanwhile
+        return replace(
+            features, detect=cache(lambda: detector.propose(resize(kept, detector.preprocessing.size, self.device)))
+        )
 
     def perceive(self, features: Features) -> Perception:
         """For one frame whose features are at hand, as when they come from the cache."""
-        return Perception(self.network, features.to(self.device))
+        return Perception(self.network, self.info, features.to(self.device), self.lexicon)
 
     def view(self, perception: Perception) -> View:
         return View(self.info, self.router, perception)

@@ -40,6 +40,11 @@ class ModelInfo(Settings):
     readouts: tuple[ReadoutInfo, ...] = ()  # what `adapt` added
     training: dict[str, Any] = Field(default_factory=dict)  # how the model was made; for people to read
 
+    @property
+    def is_open(self) -> bool:
+        """Whether it takes any object's name, in any frame."""
+        return self.architecture.detector is not None
+
 
 def check_free(folder: Path, own_names: Collection[str] = ()) -> None:
     """Refuse a folder that holds anything but what an interrupted run of the same command left."""

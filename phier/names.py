@@ -24,3 +24,9 @@ def split_colour(name: str) -> tuple[int, str]:
 
 def kind_of(name: str) -> str:
     return split_colour(name)[1]
+
+
+def colour_first(name: str) -> str:
+    """PDDL files often say `mug_red`, which a text encoder reads better as "red mug"."""
+    *others, last = name.split() or [name]
+    return " ".join([last, *others]) if split_colour(name)[0] == colour_index(last) != NO_COLOUR else name

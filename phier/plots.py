@@ -26,16 +26,14 @@ def _literal(text: str) -> str:
 
 def ball_points(model: Model, samples: Sequence[Sample], cache: Path | None = None) -> dict[str, np.ndarray]:
     """For each trained predicate, the points (n, 128) of its labelled facts."""
-    from phier.data.cache import cached_features
+    from phier.data.cache import model_features
     from phier.perception import State
 
     vocabulary = model.info.vocabulary
     points: dict[str, list[np.ndarray]] = {}
-    for sample, features in zip(
-        samples, cached_features(model.backbone, [one.image for one in samples], cache), strict=True
-    ):
+    for sample, features in zip(samples, model_features(model, [one.image for one in samples], cache), strict=True):
         states = [
-            State(vocabulary.predicates.index(signature.predicate), tuple(map(vocabulary.objects.index, names)))
+            State(vocabulary.predicates.index(signature.predicate), names)
             for fact in sample.facts
             if (signature := vocabulary.signature(fact)) and signature.covers(names := vocabulary.spelt(fact.arguments))
         ]
@@ -99,10 +97,12 @@ def draw_masks(model: Model, image: np.ndarray, fact: Fact, query: str) -> Figur
     for axes in panels:
         axes.imshow(image)
         axes.set_axis_off()
-    for axes, name in zip(panels[1:], fact.arguments, strict=True):
-        index = model.info.vocabulary.object_index(name)
-        axes.set_title(_literal(name) + ("" if index is not None and perception.seen[index] else " (not seen)"))
-        mask = np.zeros((1, 1)) if index is None else perception.objects.mask_logits[0, index].sigmoid().cpu().numpy()
+    for axes, name in zip(panels[1:], model.info.vocabulary.spelt(fact.arguments), strict=True):
+        mask, seen = np.zeros((1, 1)), False
+        if model.info.is_open or name in model.info.vocabulary.objects:
+            (found,) = perception.finder.find([name])
+            mask, seen = perception.finder.objects.mask_logits[0, found.places[0]].sigmoid().cpu().numpy(), found.seen
+        axes.set_title(_literal(name) + ("" if seen else " (not seen)"))
         shade = np.stack([*np.zeros((3, *mask.shape)), 0.85 * (1 - mask)], -1)
         axes.imshow(shade, extent=(-0.5, width - 0.5, height - 0.5, -0.5), interpolation="bilinear")
     figure.suptitle(_literal(f"{query}: {answer.truth.name}, p = {answer.probability:.2f}"))

@@ -54,6 +54,11 @@ def parse_query(text: str) -> Query:
         raise QueryError(text, "it is not a string")
     if len(text) > MAX_QUERY_LENGTH:
         raise QueryError(text, f"it is longer than {MAX_QUERY_LENGTH} characters")
+    return _parse(text)
+
+
+@lru_cache(maxsize=16384)
+def _parse(text: str) -> Query:
     rest, negated = _strip_negations(text.strip())
     if not rest:
         raise QueryError(text, "it is empty")

@@ -9,7 +9,7 @@ from phier.model_folder import ModelInfo
 from phier.query import name_key
 from phier.readout.cues import Cue, any_of
 from phier.readout.rules import Readout
-from phier.vocabulary import Signature, nearest_names
+from phier.vocabulary import ANYTHING, Signature, nearest_names
 
 
 @dataclass(frozen=True)
@@ -18,21 +18,24 @@ class Route:
     readout: Readout | None = None  # None for the trained head
     swapped: bool = False  # the fact asked is this one's converse
     opposite: bool = False  # the fact asked is this one's opposite
+    general: bool = False  # it holds for any objects, as an open model's head does
 
     def arguments(self, names: tuple[str, ...]) -> tuple[str, ...]:
         return names[::-1] if self.swapped else names
 
     def covers(self, names: tuple[str, ...]) -> bool:
-        return self.signature.covers(self.arguments(names))
+        return self.general or self.signature.covers(self.arguments(names))
 
 
 class Router:
     def __init__(self, info: ModelInfo, readouts: Sequence[Readout]) -> None:
         self._hierarchy, self._vocabulary = info.hierarchy, info.vocabulary
-        self._per_fact_cost = info.architecture.encoder == "pixel"
+        self._eliminates = not info.is_open and info.architecture.encoder != "pixel"  # which pays a pass for each pair
         self._direct: dict[tuple[str, int], list[Route]] = {}
-        trained = [Route(signature) for signature in info.vocabulary.signatures]
-        for route in (*trained, *(Route(readout.info.signature, readout) for readout in readouts)):
+        trained = [Route(signature, general=info.is_open) for signature in info.vocabulary.signatures]
+        taught = [Route(readout.info.signature, readout) for readout in readouts]
+        taught.sort(key=lambda route: sum(ANYTHING in slot for slot in route.signature.arguments))
+        for route in (*taught, *trained) if info.is_open else (*trained, *taught):
             self._direct.setdefault(route.signature.key, []).append(route)
 
     def route(self, predicate: str, names: tuple[str, ...]) -> Route | None:
@@ -55,7 +58,7 @@ class Router:
         or in the drawer probably is there. None if the head's own score is the better guess.
         """
         signature, roles = route.signature, self._vocabulary.roles
-        if route.readout or len(names) < 2 or roles(names[1]) & roles(*signature.arguments[1]) or self._per_fact_cost:
+        if not self._eliminates or route.readout or len(names) < 2 or roles(names[1]) & roles(*signature.arguments[1]):
             return None
         rivals = set(map(name_key, self._hierarchy.linked(signature.predicate, "rivals")))
         others = [trained for trained in self._vocabulary.signatures if trained.key[0] in rivals]

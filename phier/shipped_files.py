@@ -7,7 +7,7 @@ from pathlib import Path
 
 from phier.errors import ConfigError, ModelError
 
-DEFAULT_MODEL = "calvin"
+DEFAULT_MODEL = "household"
 MODEL_FILE = "model.json"
 
 # An installation holds copies of models/ and config/ under phier/shipped; a checkout has them at its root.

@@ -11,6 +11,7 @@ from phier.answer import Answer, Truth
 from phier.calibration import Band
 from phier.errors import QueryError
 from phier.model_folder import ModelInfo
+from phier.names import NO_COLOUR, split_colour
 from phier.perception import Perception, State
 from phier.query import parse_query
 from phier.readout.cues import cue_values, gather_evidence
@@ -18,7 +19,7 @@ from phier.routing import Route, Router
 from phier.vocabulary import nearest_names
 
 NO_EVIDENCE = 0.5  # the probability of a fact about an object that the model cannot look for
-DEFAULT_BAND = Band()  # for taught predicates; the model's own bands were fitted to the trained head
+UNFAMILIAR_BAND = Band()  # the model's own bands were fitted to frames like its training frames
 _NEGATION = {Truth.TRUE: Truth.FALSE, Truth.FALSE: Truth.TRUE, Truth.UNKNOWN: Truth.UNKNOWN}
 
 
@@ -29,7 +30,6 @@ class _Question:
     text: str
     route: Route
     names: tuple[str, ...]  # in the order that the route takes them
-    objects: tuple[int, ...]
     negated: bool
 
 
@@ -37,14 +37,15 @@ class View:
     """Made by `Model.look`."""
 
     def __init__(self, info: ModelInfo, router: Router, perception: Perception) -> None:
-        self._vocabulary, self._calibration = info.vocabulary, info.calibration
+        self._vocabulary, self._calibration, self._is_open = info.vocabulary, info.calibration, info.is_open
         self._router, self._perception = router, perception
 
     def ask(self, queries: Iterable[str] | str) -> list[Answer]:
         """One answer for each query, in order."""
         resolved = [self._resolve(text) for text in ([queries] if isinstance(queries, str) else queries)]
-        for_head = [one for one in resolved if isinstance(one, _Question) and one.route.readout is None]
-        self._perception.logits([self._state(question) for question in for_head])  # in one batch
+        questions = [one for one in resolved if isinstance(one, _Question)]
+        self._perception.finder.find([name for question in questions for name in question.names])  # in one batch
+        self._perception.logits([self._state(question) for question in questions if question.route.readout is None])
         return [one if isinstance(one, Answer) else self._answer(one) for one in resolved]
 
     def _resolve(self, text: str) -> _Question | Answer:
@@ -59,34 +60,35 @@ class View:
         if route is None:
             return Answer(text, reason=self._router.why_no_route(fact.predicate, len(names)))
         for name in names:
-            if name not in known:
+            if not self._is_open and name not in known:
                 reason = (
                     f"object not seen: this model cannot look for {name!r}. Nearest known: {nearest_names(name, known)}"
                 )
                 return Answer(text, probability=NO_EVIDENCE, reason=reason)
-        names = route.arguments(names)
-        return _Question(text, route, names, tuple(map(known.index, names)), query.negated)
+        return _Question(text, route, route.arguments(names), query.negated)
 
     def _state(self, question: _Question) -> State:
-        return State(self._vocabulary.predicates.index(question.route.signature.predicate), question.objects)
+        return State(self._vocabulary.predicates.index(question.route.signature.predicate), question.names)
 
     def _probability(self, question: _Question) -> float:
-        temperature = self._calibration.temperature
+        perception, vocabulary, names = self._perception, self._vocabulary, question.names
         if readout := question.route.readout:
-            evidence = gather_evidence(
-                self._perception, self._vocabulary, temperature, readout.info.cues, question.objects
-            )
-            return float(readout.rules.probability(evidence)[0])
-        if elsewhere := self._router.alternatives(question.route, question.names):
             return float(
-                expit(-cue_values(self._perception, self._vocabulary, temperature, [elsewhere], question.objects)[0])
+                readout.rules.probability(gather_evidence(perception, vocabulary, readout.info.cues, names))[0]
             )
-        return float(expit(self._perception.logits([self._state(question)])[0] / temperature))
+        if elsewhere := self._router.alternatives(question.route, names):
+            return float(expit(-cue_values(perception, vocabulary, [elsewhere], names)[0]))
+        return float(expit(perception.logits([self._state(question)])[0]))
+
+    def _band(self, route: Route) -> Band:
+        if route.readout:
+            return route.readout.info.band
+        fitted = self._calibration.bands if self._perception.familiar else {}
+        return fitted.get(route.signature.predicate, UNFAMILIAR_BAND)
 
     def _answer(self, question: _Question) -> Answer:
         route, probability, reason = question.route, self._probability(question), self._doubt(question)
-        band = DEFAULT_BAND if route.readout else self._calibration.bands.get(route.signature.predicate, DEFAULT_BAND)
-        truth = band.truth(probability)
+        truth = self._band(route).truth(probability)
         if not reason and truth is Truth.UNKNOWN:
             reason = "unsure: the picture fits both true and false"
         if not reason and route.opposite and truth is Truth.FALSE:  # a slider that is not on the right may be midway
@@ -101,17 +103,21 @@ class View:
     def _doubt(self, question: _Question) -> str:
         """Why the score, however confident, must not count as an answer."""
         route, names, perception = question.route, question.names, self._perception
-        if perception.frame_distance > self._calibration.max_frame_distance:
+        if not perception.familiar and not self._is_open:
             return (
                 f"object not seen: the picture is unlike any that this model was trained on (distance "
                 f"{perception.frame_distance:.2f}, limit {self._calibration.max_frame_distance:.2f})"
             )
         if perception.grey and self._calibration.needs_colour:
             return "unsure: the picture is grey, and this model was trained on colour only"
-        if not route.signature.covers(names):
+        if perception.grey and self._is_open and any(split_colour(name)[0] != NO_COLOUR for name in names):
+            return "unsure: the picture is grey, and an object is named by its colour"
+        if not route.general and not route.signature.covers(names):
             return f"combination not known: this model was taught {route.signature}"
         if len(set(names)) < len(names):
             return "combination not known: both arguments are the same object"
-        if unseen := [name for name, index in zip(names, question.objects, strict=True) if not perception.seen[index]]:
+        if unseen := [name for name in names if not perception.sees(name)]:
             return f"object not seen: {', '.join(unseen)}"
+        if perception.confuses(names):
+            return f"unsure: {' and '.join(names)} seem to be one and the same object"
         return f"unsure: {route.readout.info.doubt}" if route.readout and route.readout.info.doubt else ""

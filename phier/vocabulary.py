@@ -9,10 +9,17 @@ from functools import lru_cache
 from pydantic import Field, model_validator
 
 from phier.errors import DatasetError
+from phier.names import colour_first, kind_of
 from phier.query import Fact, name_key
 from phier.settings import Settings
 
 MAX_ARGUMENTS = 2
+ANYTHING = "*"  # in a signature; no name can hold this character
+
+
+def any_colour(name: str) -> str:
+    """In a signature, "* block" stands for a block of any colour, or of none."""
+    return f"{ANYTHING} {kind_of(name)}"
 
 
 class Signature(Settings):
@@ -26,7 +33,10 @@ class Signature(Settings):
         return name_key(self.predicate), len(self.arguments)
 
     def covers(self, names: Sequence[str]) -> bool:
-        return all(name in taught for name, taught in zip(names, self.arguments, strict=True))
+        return all(
+            name in taught or ANYTHING in taught or any_colour(name) in taught
+            for name, taught in zip(names, self.arguments, strict=True)
+        )
 
     def __str__(self) -> str:
         return f"{self.predicate}({', '.join(' | '.join(objects) for objects in self.arguments)})"
@@ -36,6 +46,9 @@ class Vocabulary(Settings):
     predicates: tuple[str, ...]  # the trained ones, in the order of the model's predicate embeddings
     objects: tuple[str, ...]  # in the order of its object embeddings
     signatures: tuple[Signature, ...]
+    # These two are for models with a detector.
+    lifelike: tuple[str, ...] = ()  # kinds of object whose trained masks are trusted in unfamiliar frames too
+    shown: tuple[str, ...] = ()  # objects that `adapt` was shown in boxes; the detector finds them in every frame
 
     @staticmethod
     def of(facts: Iterable[Fact], other_objects: Iterable[str] = ()) -> Vocabulary:
@@ -75,8 +88,8 @@ class Vocabulary(Settings):
         return _index_objects(self.objects).get(name_key(name))
 
     def spelt(self, names: Sequence[str]) -> tuple[str, ...]:
-        """Known objects as this vocabulary spells them, and the others as they are."""
-        return tuple(self.find_object(name) or name for name in names)
+        """Known objects as this vocabulary spells them, and the others with their colour first."""
+        return tuple(self.find_object(name) or colour_first(name) for name in names)
 
     def roles(self, *names: str) -> set[tuple[str, int, int]]:
         """The places in trained predicates that any of these objects was trained in."""

@@ -10,7 +10,8 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
-from phier_ros.decoding import Decoder, decode_compressed
+from phier.ros_images import decode_compressed
+from phier_ros.decoding import Decoder
 from phier_ros.errors import NoFrameError
 from phier_ros.frames import Frame, Moment
 from phier_ros.parameters import NodeSettings

@@ -4,6 +4,7 @@ import pytest
 import toys
 
 import phier
+from phier.cli import main
 from phier.data.cache import cached_features
 from phier.data.dataset import read_dataset
 from phier.training.train import train
@@ -29,6 +30,20 @@ def private_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def calvin():
     return phier.load("calvin", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def household():
+    return phier.load(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def renders(tmp_path_factory):
+    """Household and block frames of a seed that the shipped model was not trained on."""
+    folders = {scene: tmp_path_factory.mktemp(scene) for scene in ("household", "blocks")}
+    for scene, folder in folders.items():
+        assert main(["render", scene, "--out", str(folder), "--count", "24", "--seed", "7", "--split", "test"]) == 0
+    return {scene: read_dataset(folder) for scene, folder in folders.items()}
 
 
 @pytest.fixture(scope="session")

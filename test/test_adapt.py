@@ -172,7 +172,7 @@ def test_with_no_example_a_converse_answers_and_an_opposite_only_refutes(toy):
     assert math.isnan(touching.probability)
 
     hierarchy = type(toy.info.hierarchy)(predicates={"Lifted": {}, "Low": {"opposite": "Lifted"}})
-    model = type(toy)(toy.info.model_copy(update={"hierarchy": hierarchy}), toy.network, toy.backbone, ())
+    model = toy.changed(hierarchy=hierarchy)
     refuted, unproven, negated = model.ask(picture, ["Low(red box)", "Low(blue box)", "not Low(red box)"])
     assert (refuted.truth, unproven.truth, negated.truth) == (Truth.FALSE, Truth.UNKNOWN, Truth.TRUE)
     assert unproven.probability > 0.9
@@ -185,8 +185,7 @@ def test_an_unlike_second_object_is_guessed_by_elimination(calvin, perceptions):
         one.model_copy(update={"arguments": (one.arguments[0], ("drawer",))}) if one.predicate == "Inside" else one
         for one in vocabulary.signatures
     )
-    info = calvin.info.model_copy(update={"vocabulary": vocabulary.model_copy(update={"signatures": signatures})})
-    model = type(calvin)(info, calvin.network, calvin.backbone, ())
+    model = calvin.changed(vocabulary=vocabulary.model_copy(update={"signatures": signatures}))
     rivals = ["Lifted(red block)", "OnTop(red block, table)", "Inside(red block, drawer)"]
     rivals += [f"OnTop(red block, {colour} block)" for colour in ("blue", "pink")]
     for perception in perceptions[:10]:

@@ -71,7 +71,7 @@ def test_plots(toy_folder, tmp_path, phier_json):
         (["ask", FRAME, "Open(drawer)", "--model", "nowhere"], "there is no model"),
         (["eval", "nowhere"], "there is no dataset"),
         (["eval", FRAME.parent, "--split", "val"], "no labelled fact"),
-        (["train", "nowhere", "--out", "unused"], "one of: calvin, paper"),
+        (["train", "nowhere", "--out", "unused"], "one of: behavior, calvin, household, paper"),
         (["plot", "shots", FRAME, "--out", "unused.png"], "no shot curve"),
         (["plot", "shots", FRAME, "--out", FRAME], "already holds"),
         (["hierarchy", "Open(a)", "--llm", "unused", "--out", "unused.yaml"], "not a name"),

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from toys import ROOT
 
+from phier import ros_images
 from phier.errors import ConfigError, ImageError
 from phier_ros import decoding
 
@@ -34,7 +35,7 @@ print(json.dumps(results))
 
 
 def decode(fields):
-    return decoding.decode_image(SimpleNamespace(**fields))
+    return ros_images.decode_image(SimpleNamespace(**fields))
 
 
 def error(picture, expected=PICTURE):
@@ -94,20 +95,20 @@ def compressed(picture, kind, label):
     ("kind", "label"), [("JPEG", "jpeg"), ("JPEG", "rgb8; jpeg compressed bgr8"), ("PNG", "bgr8; png compressed bgr8")]
 )
 def test_a_compressed_payload_is_an_ordinary_picture(kind, label):
-    assert error(decoding.decode_compressed(compressed(PICTURE, kind, label))) <= 6
+    assert error(ros_images.decode_compressed(compressed(PICTURE, kind, label))) <= 6
 
 
 def test_a_compressed_mosaic_is_demosaiced():
     mosaic = np.frombuffer(encode(PICTURE, "bayer_grbg8")["data"], np.uint8).reshape(24, 32)
-    assert error(decoding.decode_compressed(compressed(mosaic, "PNG", "bayer_grbg8; png compressed "))) <= 4
+    assert error(ros_images.decode_compressed(compressed(mosaic, "PNG", "bayer_grbg8; png compressed "))) <= 4
 
 
 def test_depth_and_truncated_payloads_are_refused():
     with pytest.raises(ImageError, match="depth"):
-        decoding.decode_compressed(compressed(PICTURE, "PNG", "16UC1; compressedDepth png"))
+        ros_images.decode_compressed(compressed(PICTURE, "PNG", "16UC1; compressedDepth png"))
     message = compressed(PICTURE, "JPEG", "jpeg")
     with pytest.raises(ImageError, match="truncated"):
-        decoding.decode_compressed(SimpleNamespace(format="jpeg", data=message.data[:-60]))
+        ros_images.decode_compressed(SimpleNamespace(format="jpeg", data=message.data[:-60]))
 
 
 def test_against_debians_cv_bridge():

@@ -71,3 +71,6 @@ questions:
   OnTop: Does the {0} rest directly on the {1}?
   Under: Is the {0} directly under the {1}?
   Touching: Is the {0} in contact with the {1}?
+  LeftOf: Is the {0} further left in the picture than the {1}?
+  RightOf: Is the {0} further right in the picture than the {1}?
+  Clear: Is the top of the {0} free, with nothing resting on it?

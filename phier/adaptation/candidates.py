@@ -6,13 +6,14 @@ where it does not, the examples alone must find its relatives.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
 from phier.model_folder import ModelInfo
+from phier.names import kind_of
 from phier.readout.cues import VARIABLES, Cue
 from phier.routing import Router
 from phier.vocabulary import Signature, Vocabulary
@@ -45,6 +46,7 @@ LANDMARK = 0.03  # for a measurement from an argument to a named object
 KIN = 6.0  # the most that nearness in the hierarchy adds to a factor of 1
 
 Arguments = tuple[tuple[str, ...], ...]
+Named = dict[tuple[str, ...], float]  # objects, or groups of them, that a cue may name; and the odds of each
 
 
 @dataclass(frozen=True)
@@ -53,17 +55,20 @@ class Candidates:
     odds: np.ndarray  # (C,); with LOOKS_SHARE they sum to 1
     own: int | None = None  # the cue that is the model's present guess at this very predicate
     own_sign: int = 1  # -1 if that cue is high when this predicate is false
+    recalibrates: bool = False  # whether that cue's slope and threshold are fitted to the examples
 
     def keep(self, cues: tuple[str, ...]) -> Candidates:
         columns = [self.cues.index(cue) for cue in cues]
         own = columns.index(self.own) if self.own in columns else None
-        return Candidates(cues, self.odds[columns], own, self.own_sign)
+        return Candidates(cues, self.odds[columns], own, self.own_sign, self.recalibrates)
 
 
-def list_candidates(info: ModelInfo, signature: Signature) -> Candidates:
+def list_candidates(info: ModelInfo, signature: Signature, landmarks: Sequence[str] = ()) -> Candidates:
+    """An open model's cues may name the `landmarks`; any other model's may name all its objects."""
     bound = dict(zip(VARIABLES, signature.arguments, strict=False))
-    states = {str(cue): odds for cue, odds in _states(info, signature.predicate, bound)}
-    measures = {str(cue): odds for cue, odds in _measures(info.vocabulary, bound)}
+    named = _kinds(landmarks) if info.is_open else _named(info.vocabulary, info.vocabulary.objects)
+    states = {str(cue): odds for cue, odds in _states(info, signature.predicate, bound, named)}
+    measures = {str(cue): odds for cue, odds in _measures(named, bound)}
     own, own_sign = _present_guess(info, signature)
     if own:
         states.setdefault(own, UNTAUGHT)
@@ -72,7 +77,8 @@ def list_candidates(info: ModelInfo, signature: Signature) -> Candidates:
         for family, share in ((states, STATES_SHARE), (measures, MEASURES_SHARE))
         for cue, weight in family.items()
     }
-    return Candidates(tuple(odds), np.array(list(odds.values())), list(odds).index(own) if own else None, own_sign)
+    column = list(odds).index(own) if own else None
+    return Candidates(tuple(odds), np.array(list(odds.values())), column, own_sign, info.is_open)
 
 
 def _present_guess(info: ModelInfo, signature: Signature) -> tuple[str | None, int]:
@@ -91,19 +97,27 @@ def _mentions(arguments: Arguments, bound: dict[str, tuple[str, ...]]) -> float:
     return IGNORES_AN_ARGUMENT ** sum((variable,) not in arguments for variable in bound)
 
 
-def _named(vocabulary: Vocabulary, names: tuple[str, ...]) -> dict[tuple[str, ...], float]:
+def _named(vocabulary: Vocabulary, names: tuple[str, ...]) -> Named:
     """Each of `names`, and each kind of object among them."""
     kinds = {name: tuple(other for other in vocabulary.alike(name) if other in names) for name in names}
     return {(name,): ONE_OF_A_KIND for name in names} | dict.fromkeys(kinds.values(), 1.0)
 
 
-def _states(info: ModelInfo, predicate: str, bound: dict[str, tuple[str, ...]]) -> Iterator[tuple[Cue, float]]:
+def _kinds(names: Sequence[str]) -> Named:
+    return {tuple(other for other in names if kind_of(other) == kind_of(name)): 1.0 for name in names}
+
+
+def _states(
+    info: ModelInfo, predicate: str, bound: dict[str, tuple[str, ...]], landmarks: Named
+) -> Iterator[tuple[Cue, float]]:
     vocabulary = info.vocabulary
     for trained in vocabulary.signatures:
         distance = info.hierarchy.distances([predicate, trained.predicate])[0, 1]
         kinship = 1 + KIN * float(np.nan_to_num(np.exp(-distance / 3)))
         fillers = [
-            {slot: 1.0}
+            landmarks | {(variable,): 1.0 for variable in bound}
+            if info.is_open
+            else {slot: 1.0}
             | _named(vocabulary, slot)
             | {(variable,): _fit(vocabulary, names, slot) for variable, names in bound.items()}
             for slot in trained.arguments
@@ -126,7 +140,7 @@ def _fit(vocabulary: Vocabulary, names: tuple[str, ...], slot: tuple[str, ...]) 
     return UNTAUGHT if roles & slot_roles else 0.0 if roles else UNTAUGHT**2
 
 
-def _measures(vocabulary: Vocabulary, bound: dict[str, tuple[str, ...]]) -> Iterator[tuple[Cue, float]]:
+def _measures(named: Named, bound: dict[str, tuple[str, ...]]) -> Iterator[tuple[Cue, float]]:
     for variable in bound:
         yield from (
             (Cue(name, ((variable,),)), odds * _mentions(((variable,),), bound)) for name, odds in ONE_OBJECT.items()
@@ -134,7 +148,7 @@ def _measures(vocabulary: Vocabulary, bound: dict[str, tuple[str, ...]]) -> Iter
     if len(bound) == 2:
         yield from ((Cue(name, (("?a",), ("?b",))), odds) for name, odds in TWO_OBJECTS.items())
         return
-    for others, weight in _named(vocabulary, vocabulary.objects).items():
+    for others, weight in named.items():
         if len(others) == 1 and others[0] in bound["?a"]:
             continue
         for name in ("#dx", "#dy", "#distance"):

@@ -1,12 +1,11 @@
-"""Add objects to a model. A new object is one more name embedding, so the old objects' masks do not change."""
+"""Add objects to a model with no detector. Each is one more name embedding, so the old masks do not change."""
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from phier.backbones.base import Features
 from phier.data.dataset import Sample
@@ -41,14 +40,8 @@ def add_objects(
         else:
             unshown.append(name)
     vocabulary = model.info.vocabulary.model_copy(update={"objects": (*model.info.vocabulary.objects, *names)})
-    network = copy.copy(model.network)  # shares every layer; only the table of names is its own
-    network._parameters = {
-        **network._parameters,
-        "object_texts": nn.Parameter(torch.cat([network.object_texts, texts])),
-    }
-    return Model(
-        model.info.model_copy(update={"vocabulary": vocabulary}), network, model.backbone, model.readouts
-    ), unshown
+    network = model.network.with_names(object_texts=torch.cat([model.network.object_texts, texts]))
+    return model.changed(network, vocabulary=vocabulary), unshown
 
 
 @torch.enable_grad()

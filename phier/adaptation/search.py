@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import expit, logsumexp, softmax
 
 from phier.adaptation.candidates import LOOKS_SHARE, Candidates
 from phier.readout.cues import LOOKS, MEASURES, Evidence
-from phier.readout.rules import NOISE, Rules
+from phier.readout.rules import NOISE, Lesson, Rules
 
 LENGTH_ODDS = (0.6, 0.3, 0.1)  # of rules with one, two and three tests
 OWN_ALONE = 1.0  # odds that the model's present guess is right as it is, against 1 for all other rules together
@@ -27,6 +28,8 @@ LOOKS_SLOPE = 4.0  # likeness is 1 at the mean of the true examples, and -1 at t
 BEAM = 160  # tests, and rules, that are extended by one more test
 VOTERS = 512  # draws from the posterior that are kept
 MAX_FOLDS = 20
+LOPSIDED = 2  # when one label is more than this many times as common as the other, the two are given equal weight
+SHIFT_SPREAD, LOG_SLOPE_SPREAD = 1.5, 0.5  # of the prior on recalibration, which is centred on no change
 
 
 @dataclass(frozen=True)
@@ -40,18 +43,25 @@ class _Tests:
 def fit_rules(candidates: Candidates, evidence: Evidence, labels: np.ndarray) -> Rules:
     directions, offsets, likeness = zip(*(_fit_look(look, labels) for look in evidence.looks), strict=True)
     values = np.column_stack([evidence.cues, *likeness])
+    weights = _label_weights(labels)
     tests = _list_tests(candidates, values)
+    is_own = (tests.columns == candidates.own) & (tests.thresholds == 0) & (tests.slopes == candidates.own_sign)
+    if candidates.own is not None and candidates.recalibrates:
+        slope, shift = _recalibrate(candidates.own_sign * values[:, candidates.own], labels, weights)
+        tests.slopes[is_own], tests.thresholds[is_own] = (
+            candidates.own_sign * slope,
+            -candidates.own_sign * shift / slope,
+        )
     holds = expit(tests.slopes[:, None] * (values.T[tests.columns] - tests.thresholds[:, None])).astype(np.float32)
 
     singles = np.arange(len(holds))[:, None]
-    scores = tests.log_odds + np.log(LENGTH_ODDS[0]) + _log_likelihood(holds, labels).sum(1)
-    is_own = (tests.columns == candidates.own) & (tests.thresholds == 0) & (tests.slopes == candidates.own_sign)
+    scores = tests.log_odds + np.log(LENGTH_ODDS[0]) + _log_likelihood(holds, labels) @ weights
     for own in np.flatnonzero(is_own):
-        by_noise = [_log_likelihood(holds[own], labels, noise).sum() for noise in OWN_NOISES]
+        by_noise = [_log_likelihood(holds[own], labels, noise) @ weights for noise in OWN_NOISES]
         scores[own] = logsumexp(by_noise, b=OWN_ALONE / len(OWN_NOISES))
     found = [(singles, scores, False)]
     for negated in (False, True):  # an OR is the negated AND of negated tests, which are all in the list
-        found += [(*rules, negated) for rules in _conjunctions(holds, tests.log_odds, labels != negated)]
+        found += [(*rules, negated) for rules in _conjunctions(holds, tests.log_odds, labels != negated, weights)]
 
     rows = np.concatenate(
         [np.pad(rows, ((0, 0), (0, len(LENGTH_ODDS) - rows.shape[1])), constant_values=-1) for rows, _, _ in found]
@@ -72,9 +82,15 @@ def fit_rules(candidates: Candidates, evidence: Evidence, labels: np.ndarray) ->
     )
 
 
-def leave_one_out(candidates: Candidates, evidence: Evidence, labels: np.ndarray) -> np.ndarray:
-    """Each example's probability under rules fitted without it; many examples are left out in MAX_FOLDS groups."""
-    folds = np.argsort(np.argsort(labels, kind="stable")) % MAX_FOLDS
+def leave_one_out(candidates: Candidates, lesson: Lesson) -> np.ndarray:
+    """Each example's probability under rules fitted without its picture; many pictures go in MAX_FOLDS groups."""
+    evidence, labels = lesson.evidence, lesson.labels
+    pictures = dict.fromkeys(lesson.pictures[np.argsort(labels, kind="stable")].tolist())
+    ranks = {picture: rank for rank, picture in enumerate(pictures)}
+    # The facts of a single picture can only be left out one by one.
+    folds = (
+        np.array([ranks[one] for one in lesson.pictures.tolist()] if len(ranks) > 1 else range(len(labels))) % MAX_FOLDS
+    )
     probabilities = np.empty(len(labels))
     for fold in np.unique(folds):
         out = folds == fold
@@ -87,6 +103,25 @@ def relatives(candidates: Candidates, rules: Rules) -> list[tuple[str, float]]:
     names = (*candidates.cues, *LOOKS)
     shares = np.array([rules.weights[(rules.columns == column).any(1)].sum() for column in range(len(names))])
     return [(names[column], float(shares[column])) for column in np.argsort(-shares)[:3] if shares[column] >= 0.1]
+
+
+def _label_weights(labels: np.ndarray) -> np.ndarray:
+    """Rare true facts would otherwise be explained best by "never". In all, they weigh as a balanced set as telling."""
+    true, false = int(labels.sum()), int((~labels).sum())
+    if not min(true, false) or max(true, false) <= LOPSIDED * min(true, false):
+        return np.ones(len(labels), np.float32)
+    return np.where(labels, 2 * false / len(labels), 2 * true / len(labels)).astype(np.float32)
+
+
+def _recalibrate(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """Platt's slope and shift, at their most probable."""
+
+    def cost(point: np.ndarray) -> float:
+        likelihood = _log_likelihood(expit(np.exp(point[0]) * logits.astype(float) + point[1]), labels) @ weights
+        return float(((point / (LOG_SLOPE_SPREAD, SHIFT_SPREAD)) ** 2).sum() / 2 - likelihood)
+
+    log_slope, shift = minimize(cost, np.zeros(2), method="L-BFGS-B", bounds=[(-3, 3), (-20, 20)]).x
+    return float(np.exp(log_slope)), float(shift)
 
 
 def _fit_look(look: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
@@ -129,10 +164,12 @@ def _log_likelihood(holds: np.ndarray, labels: np.ndarray, noise: float = NOISE)
     return each
 
 
-def _conjunctions(holds: np.ndarray, log_odds: np.ndarray, labels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+def _conjunctions(
+    holds: np.ndarray, log_odds: np.ndarray, labels: np.ndarray, weights: np.ndarray
+) -> list[tuple[np.ndarray, np.ndarray]]:
     """By beam search, for each length from 2: rows of tests, and their log posteriors."""
     # A further test can put right a false example that passes, but never a true one that fails.
-    promise = np.where(labels, 1.0, 0.3)
+    promise = np.where(labels, 1.0, 0.3) * weights
     parts = np.argsort(-(log_odds + _log_likelihood(holds, labels) @ promise), kind="stable")[:BEAM]
     beam, found = parts[:, None], []
     for length, share in enumerate(LENGTH_ODDS[1:], 2):
@@ -141,6 +178,6 @@ def _conjunctions(holds: np.ndarray, log_odds: np.ndarray, labels: np.ndarray) -
         rows = rows[np.unique(rows @ len(holds) ** np.arange(length), return_index=True)[1]]
         prior = log_odds[rows].sum(1) + np.log(share / 2 * math.factorial(length))
         each = _log_likelihood(reduce(np.multiply, (holds[column] for column in rows.T)), labels)
-        found.append((rows, prior + each.sum(1)))
+        found.append((rows, prior + each @ weights))
         beam = rows[np.argsort(-(prior + each @ promise))[:BEAM]]
     return found

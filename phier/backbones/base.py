@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -30,13 +30,23 @@ class Preprocessing(Settings):
 
 
 @dataclass(frozen=True)
+class Proposals:
+    """A detector's P boxes in one frame. Its logit for a name is directions @ the name's embedding + offsets."""
+
+    boxes: Tensor  # (P, 4): x0, y0, x1, y1 in 0..1
+    directions: Tensor  # (P, C)
+    offsets: Tensor  # (P,)
+
+
+@dataclass(frozen=True)
 class Features:
     pixels: Tensor  # (B, 3, S, S) uint8: the resized frames
     patches: Tensor  # (B, h, w, D), in the text encoder's space
     pooled: Tensor  # (B, D), in the same space
+    detect: Callable[[], Proposals] | None = None  # for a single frame; runs the detector
 
     def to(self, device: torch.device) -> Features:
-        return Features(self.pixels.to(device), self.patches.to(device), self.pooled.to(device))
+        return Features(self.pixels.to(device), self.patches.to(device), self.pooled.to(device), self.detect)
 
     def has_grey_frame(self) -> bool:
         """Allows for the rounding of a grey picture that came as YUV."""

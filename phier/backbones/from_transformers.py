@@ -1,9 +1,10 @@
-"""SigLIP and CLIP through transformers. Only the image tower stays in memory."""
+"""SigLIP and CLIP through transformers. The text tower is loaded when a name first needs it, and stays on the CPU."""
 
 from __future__ import annotations
 
 import json
 import math
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -75,12 +76,14 @@ class TransformersBackbone(Backbone):
         side = math.isqrt(patches.numel() // pooled.numel())
         return patches.reshape(len(pooled), side, side, -1), pooled
 
+    @cached_property
+    def _text_side(self) -> tuple[Any, Any]:
+        return load_pretrained(TOWERS[self._family][1], self._folder, **self._options), load_tokenizer(self._folder)
+
     def _encode_texts(self, texts: list[str]) -> Tensor:
-        tower = load_pretrained(TOWERS[self._family][1], self._folder, **self._options)
+        tower, tokenizer = self._text_side
         # SigLIP pools the last position, so it needs the full padding that it was trained with.
         length = tower.config.max_position_embeddings
-        tokens = load_tokenizer(self._folder)(
-            texts, padding="max_length", max_length=length, truncation=True, return_tensors="pt"
-        )
+        tokens = tokenizer(texts, padding="max_length", max_length=length, truncation=True, return_tensors="pt")
         outputs = (tower(input_ids=batch) for batch in tokens["input_ids"].split(32))
         return torch.cat([out.pooler_output if self._family == "siglip" else out.text_embeds for out in outputs])

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 
 import phier
-from phier.cli import adapt, ask, evaluate, hierarchy, plot, render, train
+from phier.cli import adapt, ask, evaluate, hierarchy, importing, plot, render, train
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -20,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=phier.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (ask, render, train, evaluate, adapt, hierarchy, plot):
+    for command in (ask, render, importing, train, evaluate, adapt, hierarchy, plot):
         command.register(commands)
     options = parser.parse_args(arguments)
     logging.basicConfig(format="%(message)s")

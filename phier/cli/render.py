@@ -18,12 +18,22 @@ if TYPE_CHECKING:
 def register(commands: Commands) -> None:
     parser = commands.add_parser("render", help="Render a labelled dataset from a simulator.")
     scenes = parser.add_subparsers(required=True, metavar="SCENE")
-    for name, run, count in (("calvin", run_calvin, 6000), ("household", run_household, 6000), ("blocks", run_blocks, 4000)):
+    for name, run, count in (
+        ("calvin", run_calvin, 6000),
+        ("household", run_household, 6000),
+        ("blocks", run_blocks, 4000),
+    ):
         add = add_command(scenes, name, run).add_argument
         if name == "calvin":
             add("--assets", type=Path, required=True, metavar="DIR", help="a clone of github.com/mees/calvin_env")
             add("--scenes", default="ABCD", help="which desks (default: %(default)s)")
-        add("--out", type=Path, default=Path("data", name), metavar="DIR", help="the dataset folder (default: %(default)s)")
+        add(
+            "--out",
+            type=Path,
+            default=Path("data", name),
+            metavar="DIR",
+            help="the dataset folder (default: %(default)s)",
+        )
         add("--count", type=at_least(1), default=count, help="frames in all (default: %(default)s)")
         add("--seed", type=at_least(0), default=0, help="(default: %(default)s)")
         add("--split", choices=SPLITS, help="mark every frame so (default: train, val and test as 8:1:1)")

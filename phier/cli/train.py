@@ -12,8 +12,10 @@ from phier.text_table import table
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "train", run, "out", "device", "cache")
-    parser.add_argument("recipe", metavar="RECIPE", help="a YAML file, or a shipped recipe's name such as calvin")
-    parser.add_argument("--data", type=Path, metavar="DATASET", help="use this dataset, not the recipe's")
+    parser.add_argument("recipe", metavar="RECIPE", help="a YAML file, or a shipped recipe's name such as household")
+    parser.add_argument(
+        "--data", type=Path, action="append", metavar="DATASET", help="replaces the recipe's; may be repeated"
+    )
     parser.add_argument("--seed", type=at_least(0), help="use this seed, not the recipe's")
 
 
@@ -21,7 +23,7 @@ def run(options: argparse.Namespace) -> None:
     """Train a model from a recipe. Run it again to resume from the last finished epoch."""
     from phier.training.recipe import Recipe
 
-    overrides = {"dataset": options.data, "seed": options.seed}
+    overrides = {"dataset": options.data and tuple(options.data), "seed": options.seed}
     recipe = Recipe.read(find_recipe(options.recipe))
     recipe = recipe.model_copy(update={key: value for key, value in overrides.items() if value is not None})
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -12,11 +13,13 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor
 
-from phier.backbones.base import Backbone, Features, resize
+from phier.backbones.base import Backbone, Features, Proposals, resize
+from phier.backbones.detector import Detector
 from phier.backbones.vit import ImageEncoder
 from phier.errors import DatasetError, ImageError
 from phier.files import replacing, user_cache
 from phier.images import read_image
+from phier.model import Model
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +30,7 @@ Entry = dict[str, Tensor]
 
 
 def _cached(
-    encoder: Backbone | ImageEncoder, images: Tensor, compute: Callable[[Tensor], Entry], cache: Path | None
+    encoder: Backbone | Detector | ImageEncoder, images: Tensor, compute: Callable[[Tensor], Entry], cache: Path | None
 ) -> list[Entry]:
     """Each of (B, 3, S, S) uint8 images' entry, in float16 on the CPU, computing those that are missing.
 
@@ -48,17 +51,34 @@ def _cached(
     return entries
 
 
-def cached_features(backbone: Backbone, images: Sequence[Path], cache: Path | None = None) -> Iterator[Features]:
-    """Yield each image's features as a batch of one."""
+def cached_features(
+    backbone: Backbone, images: Sequence[Path], cache: Path | None = None, detector: Detector | None = None
+) -> Iterator[Features]:
+    """Yield each image's features as a batch of one. The detector runs only for images that turn out to need it."""
 
     def compute(pixels: Tensor) -> Entry:
         features = backbone.encode_images(pixels)
         return {"patches": features.patches, "pooled": features.pooled}
 
     for start in range(0, len(images), BATCH):
-        pixels = torch.stack([_pixels(path, backbone.preprocessing.size) for path in images[start : start + BATCH]])
-        for image, entry in zip(pixels, _cached(backbone, pixels, compute, cache), strict=True):
-            yield Features(image[None], entry["patches"][None], entry["pooled"][None])
+        paths = images[start : start + BATCH]
+        pixels = torch.stack([read_pixels(path, backbone.preprocessing.size) for path in paths])
+        for path, image, entry in zip(paths, pixels, _cached(backbone, pixels, compute, cache), strict=True):
+            detect = partial(_cached_proposals, detector, path, cache) if detector else None
+            yield Features(image[None], entry["patches"][None], entry["pooled"][None], detect)
+
+
+def model_features(model: Model, images: Sequence[Path], cache: Path | None = None) -> Iterator[Features]:
+    """What `model.perceive` takes."""
+    return cached_features(model.backbone, images, cache, model.lexicon.detector if model.lexicon else None)
+
+
+def _cached_proposals(detector: Detector, image: Path, cache: Path | None) -> Proposals:
+    def compute(pixels: Tensor) -> Entry:
+        return {name: values[None] for name, values in vars(detector.propose(pixels[0])).items()}
+
+    (entry,) = _cached(detector, read_pixels(image, detector.preprocessing.size)[None], compute, cache)
+    return Proposals(**{name: values.float().to(detector.device) for name, values in entry.items()})
 
 
 def cached_class_tokens(vit: ImageEncoder, images: Tensor, cache: Path | None = None) -> Tensor:
@@ -67,7 +87,7 @@ def cached_class_tokens(vit: ImageEncoder, images: Tensor, cache: Path | None = 
     return torch.stack([entry["token"] for entry in entries])
 
 
-def _pixels(path: Path, size: int) -> Tensor:
+def read_pixels(path: Path, size: int) -> Tensor:
     try:
         return resize(read_image(path), size)
     except ImageError as error:

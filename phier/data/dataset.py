@@ -38,6 +38,7 @@ class _Row(BaseModel):
     split: Split | None = None
     boxes: dict[str, Box] = {}
     masks: _Masks | None = None
+    attributes: dict[str, dict[str, str]] = {}
 
     @field_validator("split", mode="before")
     @classmethod
@@ -55,6 +56,7 @@ class Sample:
     boxes: dict[str, Box] = field(default_factory=dict)
     mask_image: Path | None = None  # one value a pixel
     mask_values: dict[str, int] = field(default_factory=dict)  # an object with no pixel is known to be out of sight
+    attributes: dict[str, dict[str, str]] = field(default_factory=dict)  # by object: colour, material, state
 
 
 def read_dataset(path: Path) -> list[Sample]:
@@ -139,6 +141,7 @@ def _merge(sample: Sample, row: _Row, folder: Path, where: str) -> None:
         if box[2] <= box[0] or box[3] <= box[1]:
             raise DatasetError(f"{where}: the box of {name} is empty. Write it as x0, y0, x1, y1 in pixels")
         sample.boxes[name_words(name)] = box
+    sample.attributes |= {name_words(name): values for name, values in row.attributes.items()}
     if row.masks:
         sample.mask_image = _existing(folder, row.masks.image, where)
         sample.mask_values = {name_words(name): value for name, value in row.masks.values.items()}

@@ -6,8 +6,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from phier.errors import DatasetError
-from phier.files import check_version
+from phier.errors import DatasetError, OutputExistsError
+from phier.files import PARTIAL, check_version, write_json
 
 FORMAT_VERSION = 1
 JSONL_FILE = "labels.jsonl"
@@ -26,3 +26,13 @@ def read_info(folder: Path) -> dict[str, Any]:
         raise DatasetError(f"{path} is not a JSON object ({error}). Mend it or remove it") from error
     check_version(info.get("format_version"), FORMAT_VERSION, path, DatasetError)
     return info
+
+
+def claim_folder(out: Path, source: dict[str, object]) -> None:
+    """Take an empty folder, or one that was begun with the same settings. Several processes may do so at once."""
+    if out.is_file() or any(not path.name.startswith(PARTIAL) for path in out.glob("*")):
+        found = read_info(out).get("source")
+        if found != source:
+            raise OutputExistsError(out, f"data made with other settings ({found})" if found else "other files")
+    else:
+        write_json(out / INFO_FILE, {"format_version": FORMAT_VERSION, "source": source})

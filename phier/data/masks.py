@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from PIL import Image
@@ -11,6 +13,8 @@ from torch.nn import functional
 from phier.data.dataset import Sample
 from phier.errors import DatasetError
 from phier.images import read_image
+
+BOX_GRID = 128
 
 
 def read_masks(sample: Sample, size: int) -> dict[str, Tensor]:
@@ -32,6 +36,22 @@ def read_masks(sample: Sample, size: int) -> dict[str, Tensor]:
         shares = functional.interpolate(planes[None], (size, size), mode="bilinear", antialias=True)[0]
         masks |= dict(zip(sample.mask_values, shares, strict=True))
     return masks
+
+
+def read_boxes(sample: Sample) -> dict[str, np.ndarray]:
+    """x0, y0, x1, y1 as shares of the picture, for each object that has a box or a mask."""
+    boxes = {}
+    unboxed = {name: value for name, value in sample.mask_values.items() if name not in sample.boxes}
+    for name, mask in read_masks(replace(sample, boxes={}, mask_values=unboxed), BOX_GRID).items():
+        rows, columns = np.nonzero(mask.numpy() > 0.25)
+        if len(rows):
+            boxes[name] = np.array([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]) / BOX_GRID
+    if sample.boxes:
+        height, width, _ = read_image(sample.image).shape
+        boxes |= {name: np.array(box) / [width, height, width, height] for name, box in sample.boxes.items()}
+    if outside := [name for name, box in boxes.items() if box[:2].max() >= 1 or box[2:].min() <= 0]:
+        raise DatasetError(f"the box of {outside[0]} lies outside {sample.image}. Give x0, y0, x1, y1 in its pixels")
+    return {name: box.clip(0, 1) for name, box in boxes.items()}
 
 
 def _overlap(start: float, end: float, size: int) -> Tensor:

@@ -52,7 +52,18 @@ class Encoder(nn.Module, ABC, Generic[Grounded]):
 
 
 def upsample(maps: Tensor, size: int) -> Tensor:
-    return functional.interpolate(maps, (size, size), mode="bilinear")
+    return maps if maps.shape[-2:] == (size, size) else functional.interpolate(maps, (size, size), mode="bilinear")
+
+
+def cell_centres(cells: int, like: Tensor) -> Tensor:
+    """(cells,) in 0..1, on the device of `like`."""
+    return (torch.arange(cells, device=like.device) + 0.5) / cells
+
+
+def window(centre: Tensor, radius: Tensor, points: int) -> Tensor:
+    """(B, K, points^2, 2): a grid around each centre. `radius` is (B, K, 1), or (B, K, 2) for x and y."""
+    steps = torch.linspace(-1, 1, points, device=centre.device)
+    return centre[:, :, None] + radius[:, :, None] * torch.cartesian_prod(steps, steps).flip(-1)
 
 
 def mask_weights(masks: Tensor) -> Tensor:
@@ -62,7 +73,7 @@ def mask_weights(masks: Tensor) -> Tensor:
 
 
 def mask_geometry(weights: Tensor, masks: Tensor) -> Tensor:
-    steps = (torch.arange(MASK_SIZE, device=masks.device) + 0.5) / MASK_SIZE * 2 - 1
+    steps = cell_centres(MASK_SIZE, masks) * 2 - 1
     y, x = torch.cartesian_prod(steps, steps).unbind(-1)
     moments = weights @ torch.stack([x, y, x * x, y * y, x * y], -1)
     centre = moments[..., :2]

@@ -26,7 +26,7 @@ class FrameMaps:
     detail: Tensor  # (B, DETAIL_WIDTH, G, G): what names are matched against
 
 
-def _conv(inputs: int, outputs: int, kernel: int, stride: int) -> nn.Sequential:
+def conv(inputs: int, outputs: int, kernel: int, stride: int) -> nn.Sequential:
     padding = (kernel - stride + 1) // 2
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False), nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)
@@ -45,11 +45,9 @@ class Grounder(nn.Module):
         super().__init__()
         width = len(name_mean)
         self.project = nn.Sequential(nn.Linear(width, APPEARANCE_WIDTH), nn.LayerNorm(APPEARANCE_WIDTH))
-        self.colour = _conv(3, DETAIL_WIDTH, 4, 4)
-        self.shape = _conv(2, DETAIL_WIDTH, 4, 4)
-        self.context = nn.Sequential(
-            _conv(DETAIL_WIDTH, CONTEXT_WIDTH, 4, 2), _conv(CONTEXT_WIDTH, CONTEXT_WIDTH, 3, 1)
-        )
+        self.colour = conv(3, DETAIL_WIDTH, 4, 4)
+        self.shape = conv(2, DETAIL_WIDTH, 4, 4)
+        self.context = nn.Sequential(conv(DETAIL_WIDTH, CONTEXT_WIDTH, 4, 2), conv(CONTEXT_WIDTH, CONTEXT_WIDTH, 3, 1))
         self.appearance_to_detail = nn.Conv2d(APPEARANCE_WIDTH, DETAIL_WIDTH, 1)
         self.context_to_detail = nn.Conv2d(CONTEXT_WIDTH, DETAIL_WIDTH, 1)
         self.detail = nn.Sequential(

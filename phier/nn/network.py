@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+import copy
+from typing import Any
 
 import torch
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
 from phier.backbones.base import Backbone, Features
+from phier.nn import EncoderKind
 from phier.nn.encoder import SCENE_WIDTH, Encoder, Objects, Questions
 from phier.nn.head import PredicateHead
+from phier.nn.open_encoder import OpenEncoder
 from phier.nn.shared_encoder import SharedEncoder
 from phier.nn.whole_encoder import WholeEncoder
 from phier.settings import Settings
@@ -23,18 +26,23 @@ class Pretrained(Settings):
 
 
 class Architecture(Settings):
-    encoder: Literal["shared", "pixel", "whole"] = "shared"
+    encoder: EncoderKind = "shared"
     backbone_width: PositiveInt  # D
     predicate_width: PositiveInt  # E
     hyperbolic: bool = True
     appearance_dropout: float = Field(0.0, ge=0, lt=1)  # in training only
     image_encoder: Pretrained | None = None  # the pixel encoder's ViT
+    detector: Pretrained | None = None  # finds the objects that the open encoder has not learned
+    detector_width: NonNegativeInt = 0  # C
+    scene_kinds: PositiveInt = 1  # clusters of training frames, by which a familiar frame is known
     train_encoders: bool = False  # the pretrained encoders are trained too, and so are stored with the model
 
 
 def _make_encoder(architecture: Architecture, name_mean: Tensor) -> Encoder[Any]:
     if architecture.encoder == "shared":
         return SharedEncoder(name_mean, architecture.appearance_dropout)
+    if architecture.encoder == "open":
+        return OpenEncoder(name_mean, architecture.appearance_dropout)
     if architecture.encoder == "whole":
         return WholeEncoder(architecture.backbone_width)
     from phier.backbones.vit import ImageEncoder
@@ -62,11 +70,28 @@ class Network(nn.Module):
         # With a fixed vocabulary, training a text encoder comes to training its outputs.
         self.object_texts = nn.Parameter(object_texts.clone(), architecture.train_encoders)  # (objects, D)
         self.predicate_texts = nn.Parameter(predicate_texts.clone(), architecture.train_encoders)  # (predicates, E)
-        self.frame_mean: Tensor  # (D,): the mean direction of the training frames' pooled features
-        self.register_buffer("frame_mean", torch.zeros(architecture.backbone_width))
+        self.frame_means: Tensor  # (scene kinds, D): the mean directions of the training frames' pooled features
+        self.register_buffer("frame_means", torch.zeros(architecture.scene_kinds, architecture.backbone_width))
+        self.search_texts: Tensor  # (objects, D + C): what the detector's boxes are compared with; see Lexicon
+        self.ordinary_text: Tensor  # (D,): the mean embedding of ORDINARY_WORDS
+        if architecture.detector:
+            width = architecture.backbone_width + architecture.detector_width
+            self.register_buffer("search_texts", torch.zeros(len(object_texts), width))
+            self.register_buffer("ordinary_text", torch.zeros(architecture.backbone_width))
         self.backbone = backbone if architecture.train_encoders else None
         if architecture.train_encoders:
             self.requires_grad_(True)
+
+    @property
+    def device(self) -> torch.device:
+        return self.frame_means.device
+
+    def with_names(self, object_texts: Tensor, search_texts: Tensor | None = None) -> Network:
+        """A copy that shares every layer; only its tables of names are its own."""
+        network = copy.copy(self)
+        network._parameters = {**self._parameters, "object_texts": nn.Parameter(object_texts)}
+        network._buffers = {**self._buffers, **({} if search_texts is None else {"search_texts": search_texts})}
+        return network
 
     def trained_state(self) -> dict[str, Tensor]:
         """What a model or a checkpoint stores: all but the pretrained weights that stay frozen."""
@@ -81,7 +106,7 @@ class Network(nn.Module):
 
     def frame_distance(self, pooled: Tensor) -> Tensor:
         """(B, D) to (B,): how unlike the training frames each frame is, from 0 to 2."""
-        return 1 - functional.cosine_similarity(pooled.float(), self.frame_mean, dim=-1)
+        return 1 - functional.cosine_similarity(pooled.float()[:, None], self.frame_means, dim=-1).amax(1)
 
     def ground(self, features: Features, objects: Tensor) -> Objects:
         """`objects` is (B, K), indices into the vocabulary's objects."""

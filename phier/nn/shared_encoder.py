@@ -24,6 +24,7 @@ from phier.nn.encoder import (
     mask_geometry,
     mask_weights,
     masked_mean,
+    window,
 )
 from phier.nn.grounding import APPEARANCE_WIDTH, CONTEXT_WIDTH, Grounder
 
@@ -35,12 +36,6 @@ CONTEXT_POINTS, MASK_POINTS = 5, 9  # samples along the side of the window aroun
 class SharedObjects(Objects):
     embedding: Tensor  # (B, K, OBJECT_WIDTH)
     windows: Tensor  # (B, K, K, MASK_POINTS^2): [b, i, j] is the mask of j in the window around i
-
-
-def _window(centre: Tensor, radius: Tensor, points: int) -> Tensor:
-    """(B, K, points^2, 2): a square grid around each centre."""
-    steps = torch.linspace(-1, 1, points, device=centre.device)
-    return centre[:, :, None] + radius[:, :, None] * torch.cartesian_prod(steps, steps).flip(-1)
 
 
 def _waves(values: Tensor, octaves: int) -> Tensor:
@@ -78,8 +73,8 @@ class SharedEncoder(Encoder[SharedObjects]):
         radius = 1.5 * geometry[..., 2:4].detach().mean(-1, keepdim=True) + 0.1
 
         appearance = masked_mean(weights, maps.appearance)
-        context = functional.grid_sample(maps.context, _window(centre, radius, CONTEXT_POINTS), align_corners=False)
-        windows = functional.grid_sample(masks, _window(centre, radius, MASK_POINTS), align_corners=False).transpose(
+        context = functional.grid_sample(maps.context, window(centre, radius, CONTEXT_POINTS), align_corners=False)
+        windows = functional.grid_sample(masks, window(centre, radius, MASK_POINTS), align_corners=False).transpose(
             1, 2
         )
         own_window = windows.diagonal(dim1=1, dim2=2).transpose(1, 2)

@@ -81,30 +81,31 @@ def any_of(cues: Iterable[Cue]) -> str:
 
 
 def cue_values(
-    perception: Perception, vocabulary: Vocabulary, temperature: float, cues: Sequence[str], objects: tuple[int, ...]
+    perception: Perception, vocabulary: Vocabulary, cues: Sequence[str], objects: tuple[str, ...]
 ) -> np.ndarray:
     """(C,), for one fact whose arguments are `objects`."""
-    indices = {name: index for index, name in enumerate(vocabulary.objects)} | dict(
-        zip(VARIABLES, objects, strict=False)
-    )
+    bound = dict(zip(VARIABLES, objects, strict=False))
     values, states, owners = np.full(len(cues), IMPOSSIBLE, np.float32), [], []
     for column, cue in ((column, Cue.parse(part)) for column, text in enumerate(cues) for part in text.split(") or ")):
-        fillings = product(*([indices[name] for name in options] for options in cue.arguments))
+        fillings = product(*([bound.get(name, name) for name in options] for options in cue.arguments))
         distinct = [filling for filling in fillings if len(set(filling)) == len(filling)]
         if cue.name in MEASURES:
-            visible = [one for one in distinct if all(perception.seen[index] or index in objects for index in one)]
-            measured = (MEASURES[cue.name](*perception.geometry[list(one)]) for one in visible)
+            visible = [one for one in distinct if all(name in objects or perception.sees(name) for name in one)]
+            measured = (
+                MEASURES[cue.name](*(found.geometry for found in perception.finder.find(one))) for one in visible
+            )
             values[column] = min(measured, default=OUT_OF_FRAME)
         else:
             states += [State(vocabulary.predicates.index(cue.name), filling) for filling in distinct]
             owners += [column] * len(distinct)
-    np.maximum.at(values, np.array(owners, int), np.array(perception.logits(states)) / temperature)
+    np.maximum.at(values, np.array(owners, int), perception.logits(states))
     return values
 
 
 def gather_evidence(
-    perception: Perception, vocabulary: Vocabulary, temperature: float, cues: Sequence[str], objects: tuple[int, ...]
+    perception: Perception, vocabulary: Vocabulary, cues: Sequence[str], objects: tuple[str, ...]
 ) -> Evidence:
-    looks = perception.appearance[list(objects)].ravel(), perception.scene(objects), perception.pooled
-    values = cue_values(perception, vocabulary, temperature, cues, objects)
+    appearance = np.concatenate([found.appearance for found in perception.finder.find(objects)])
+    looks = appearance, perception.scene(objects), perception.pooled
+    values = cue_values(perception, vocabulary, cues, objects)
     return Evidence(values[None], tuple(look[None] for look in looks))

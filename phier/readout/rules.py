@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 from scipy.special import expit
 
+from phier.calibration import Band
 from phier.readout.cues import LOOKS, Evidence
 from phier.settings import Settings
 from phier.vocabulary import Signature
@@ -46,6 +47,7 @@ class Lesson:
     evidence: Evidence
     labels: np.ndarray  # (n,) bool
     identities: np.ndarray  # (n,) int64: a digest of the picture and the objects
+    pictures: np.ndarray  # (n,) int64: a digest of the picture alone
 
 
 class ReadoutInfo(Settings):
@@ -53,6 +55,7 @@ class ReadoutInfo(Settings):
     cues: tuple[str, ...]
     leave_one_out: float  # balanced accuracy
     doubt: str = ""  # why its answers stay UNKNOWN, if they do
+    band: Band = Band()
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,7 @@ class Readout:
             "lesson.cues": self.lesson.evidence.cues,
             "lesson.labels": self.lesson.labels,
             "lesson.identities": self.lesson.identities,
+            "lesson.pictures": self.lesson.pictures,
         }
 
     @staticmethod
@@ -76,4 +80,5 @@ class Readout:
         evidence = Evidence(
             arrays["lesson.cues"], tuple(arrays[f"lesson.looks.{index}"] for index in range(len(LOOKS)))
         )
-        return Readout(info, rules, Lesson(evidence, arrays["lesson.labels"], arrays["lesson.identities"]))
+        parts = (arrays[f"lesson.{part}"] for part in ("labels", "identities", "pictures"))
+        return Readout(info, rules, Lesson(evidence, *parts))

@@ -47,7 +47,9 @@ class BlocksScene:
         reach = max(np.ptp(corners, axis=0).max() / 2, 1.5 * SIDE) * np.exp(rng.uniform(np.log(1.0), np.log(3.0)))
         target = (corners.min(0) + corners.max(0)) / 2 + rng.normal(0, 0.25 * reach, 3) * [1, 1, 0.7]
         elevation = np.radians(3 + 85 * rng.beta(1.4, 2.4))
-        target[2] = max(target[2], 0.01, np.sin(elevation) ** 2 * corners[:, 2].max() - SIDE)  # or the top fills the frame
+        target[2] = max(
+            target[2], 0.01, np.sin(elevation) ** 2 * corners[:, 2].max() - SIDE
+        )  # or the top fills the frame
         camera = aim(rng, target, max(reach, 2.4 * SIDE), rng.uniform(-0.4, 0.4), elevation)
         return photograph(stage, layout, camera, Subject("blocks", NAMES, stacked=True), rng)
 

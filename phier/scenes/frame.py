@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
+from PIL import Image
+
+VISIBLE = 1e-3  # the share of the frame that a thing must cover for its facts to count as visible
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,24 @@ class Frame:
     hidden_facts: dict[str, bool]  # what the simulator knows about objects out of sight
     scene: str  # which variant of the scene this is
     attributes: dict[str, dict[str, str]] = field(default_factory=dict)  # by visible object: colour, material, state
+
+    def save(self, out: Path, index: int, split: str | None) -> dict[str, object]:
+        """Write the picture and its masks into the dataset folder `out`, and return their row of labels."""
+        image, mask = f"images/{index:06d}.png", f"masks/{index:06d}.png"
+        Image.fromarray(self.image).save(out / image, compress_level=1)
+        Image.fromarray(self.segments).save(out / mask)
+        values = {name: value for value, name in enumerate(self.objects, 1)}
+        boxes = {name: Image.fromarray(self.segments == value).getbbox() for name, value in values.items()}
+        return {
+            "image": image,
+            "facts": self.facts,
+            "hidden_facts": self.hidden_facts,
+            "split": split,
+            "scene": self.scene,
+            "boxes": {name: box for name, box in boxes.items() if box},
+            "masks": {"image": mask, "values": values},
+            **({"attributes": self.attributes} if self.attributes else {}),
+        }
 
 
 class Scene(Protocol):

@@ -13,12 +13,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 from tqdm import tqdm
 
-from phier.data.layout import FORMAT_VERSION, INFO_FILE, JSONL_FILE, read_info
-from phier.errors import OutputExistsError
-from phier.files import PARTIAL, write_json
+from phier.data.layout import JSONL_FILE, claim_folder
+from phier.files import whole_lines
 from phier.scenes.contact_sheet import draw_contact_sheet
 from phier.scenes.frame import Scene
 
@@ -49,9 +47,11 @@ def render_dataset(
     Frame i depends on the seed and i alone. Frames go to train, val and test as 8:1:1, unless `split` names one for
     all of them. A run without a shard takes over the frames of any shards in `out`, and renders only the rest.
     """
-    _claim(out, {**scene.describe(), "seed": seed, "split": split})
+    claim_folder(out, {**scene.describe(), "seed": seed, "split": split})
+    for folder in ("images", "masks"):
+        (out / folder).mkdir(exist_ok=True)
     shard = shard or Shard()
-    done = len(_whole_lines(out / shard.labels_file, mend=True))
+    done = len(whole_lines(out / shard.labels_file, mend=True))
     todo = range(shard.index, count, shard.total)[done:]
     ready = _rows_of_shards(out) if shard.total == 1 else {}
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start, (scene,))
@@ -67,30 +67,9 @@ def render_dataset(
     return done + len(todo)
 
 
-def _claim(out: Path, source: dict[str, object]) -> None:
-    """Several shards may claim one folder at once."""
-    if out.is_file() or any(not path.name.startswith(PARTIAL) for path in out.glob("*")):
-        found = read_info(out).get("source")
-        if found != source:
-            raise OutputExistsError(out, f"frames rendered with other settings ({found})" if found else "other files")
-    else:
-        write_json(out / INFO_FILE, {"format_version": FORMAT_VERSION, "source": source})
-    for folder in ("images", "masks"):
-        (out / folder).mkdir(exist_ok=True)
-
-
-def _whole_lines(file: Path, mend: bool = False) -> list[bytes]:
-    """Without a last line that a crash cut short, which `mend` also removes from the file."""
-    content = file.read_bytes() if file.exists() else b""
-    end = content.rfind(b"\n") + 1
-    if mend and end < len(content):
-        os.truncate(file, end)
-    return content[:end].splitlines()
-
-
 def _rows_of_shards(out: Path) -> dict[int, object]:
     """By frame, for the frames whose pictures are here too."""
-    rows = (json.loads(line) for file in sorted(out.glob("shard-*-of-*.jsonl")) for line in _whole_lines(file))
+    rows = (json.loads(line) for file in sorted(out.glob("shard-*-of-*.jsonl")) for line in whole_lines(file))
     return {
         int(Path(row["image"]).stem): row
         for row in rows
@@ -110,18 +89,4 @@ def _start(scene: Scene) -> None:
 
 def _render_row(out: Path, seed: int, split: str | None, index: int) -> dict[str, object]:
     frame = _scene.render(index, np.random.default_rng([seed, index]))
-    image, mask = f"images/{index:06d}.png", f"masks/{index:06d}.png"
-    Image.fromarray(frame.image).save(out / image, compress_level=1)
-    Image.fromarray(frame.segments).save(out / mask)
-    values = {name: value for value, name in enumerate(frame.objects, 1)}
-    boxes = {name: Image.fromarray(frame.segments == value).getbbox() for name, value in values.items()}
-    return {
-        "image": image,
-        "facts": frame.facts,
-        "hidden_facts": frame.hidden_facts,
-        "split": split or SPLIT_CYCLE[index // SPLIT_RUN % len(SPLIT_CYCLE)],
-        "scene": frame.scene,
-        "boxes": {name: box for name, box in boxes.items() if box},
-        "masks": {"image": mask, "values": values},
-        **({"attributes": frame.attributes} if frame.attributes else {}),
-    }
+    return frame.save(out, index, split or SPLIT_CYCLE[index // SPLIT_RUN % len(SPLIT_CYCLE)])

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
 import torch
+from scipy.cluster.vq import kmeans2
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_expit
 from torch import Tensor
@@ -13,10 +15,13 @@ from torch.nn import functional
 
 from phier.calibration import Band, Calibration
 from phier.nn.network import Network
+from phier.nn.open_encoder import OpenEncoder
 from phier.training.examples import Example
 from phier.training.loop import score
 from phier.training.recipe import CalibrationSettings
 from phier.vocabulary import Vocabulary
+
+FAMILIAR_SHARE = 0.98  # of an open model's validation frames
 
 
 def calibrate(
@@ -26,12 +31,19 @@ def calibrate(
     validation: Sequence[Example],
     settings: CalibrationSettings,
 ) -> Calibration:
-    """Also sets the network's `frame_mean`."""
-    logits, labels, predicates = score(network, validation)
+    """Also sets the network's `frame_means`."""
+    is_open = isinstance(network.encoder, OpenEncoder)
+    logits, labels, predicates = score(network, validation, answerable=is_open)
+    if not len(logits):  # it sees nothing yet
+        logits, labels, predicates = score(network, validation)
     temperature = fit_temperature(logits, labels)
     probabilities = expit(logits / temperature)
-    network.frame_mean.copy_(functional.normalize(_pooled(network, training), dim=-1).mean(0))
-    farthest, margin = float(network.frame_distance(_pooled(network, validation)).max()), settings.frame_margin
+    network.frame_means.copy_(
+        _cluster(functional.normalize(_pooled(network, training), dim=-1), len(network.frame_means))
+    )
+    distances, margin = network.frame_distance(_pooled(network, validation)), settings.frame_margin
+    # Past the limit an open model turns to its detector, which does less harm than trusting the wrong masks.
+    farthest = float(distances.quantile(FAMILIAR_SHARE) if is_open else distances.max())
     return Calibration(
         temperature=temperature,
         bands={
@@ -39,8 +51,16 @@ def calibrate(
             for index, name in enumerate(vocabulary.predicates)
         },
         max_frame_distance=2.0 if margin is None else float(np.clip(margin * farthest, 0, 2)),
-        needs_colour=not any(example.features.has_grey_frame() for example in training),
+        needs_colour=not is_open and not any(example.features.has_grey_frame() for example in training),
     )
+
+
+def _cluster(points: Tensor, count: int) -> Tensor:
+    """(count, D): k-means, from evenly spaced points."""
+    start = points[torch.linspace(0, len(points) - 1, count).long()]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "One of the clusters is empty")  # it keeps its starting point
+        return torch.from_numpy(kmeans2(points.cpu().numpy(), start.cpu().numpy(), minit="matrix")[0])
 
 
 @torch.no_grad()
@@ -49,7 +69,7 @@ def _pooled(network: Network, examples: Sequence[Example]) -> Tensor:
     features = (
         network.backbone.encode_images(one.features.pixels) if network.backbone else one.features for one in examples
     )
-    return torch.cat([one.pooled for one in features]).float().to(network.frame_mean.device)
+    return torch.cat([one.pooled for one in features]).float().to(network.device)
 
 
 def fit_band(probabilities: np.ndarray, labels: np.ndarray, settings: CalibrationSettings) -> Band:

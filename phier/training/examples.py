@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -12,7 +13,9 @@ from torch.nn.utils.rnn import pad_sequence
 from phier.backbones.base import Features
 from phier.data.dataset import Sample
 from phier.data.masks import read_masks
+from phier.names import NO_COLOUR, colour_index, split_colour
 from phier.nn.encoder import MASK_SIZE, NO_ARGUMENT, Questions
+from phier.query import Fact
 from phier.vocabulary import Vocabulary
 
 # Shares of the frame. Between the two, an object counts as seen only if a fact about it is labelled.
@@ -29,6 +32,7 @@ class Example:
     masks: Tensor  # (K, G, G) uint8, where 255 is a full cell
     has_mask: Tensor  # (K,) bool
     seen: Tensor  # (K,) 1, 0 or UNLABELLED
+    colours: Tensor  # (K,) into COLOURS, or NO_COLOUR
     facts: Tensor  # (N, 5): predicate, first and second argument (into K), label, whether it is out of sight
     encoded: Tensor | None = None  # as in Questions
 
@@ -42,23 +46,38 @@ class Batch:
     masks: Tensor  # (B, K, G, G) uint8
     has_mask: Tensor  # (B, K) bool
     seen: Tensor  # (B, K)
+    colours: Tensor  # (B, K)
     questions: Questions
     labels: Tensor  # (N,) float
     hidden: Tensor  # (N,) bool
 
 
-def make_example(sample: Sample, features: Features, vocabulary: Vocabulary) -> Example:
+def fact_indexer(vocabulary: Vocabulary) -> Callable[[Fact], tuple[int, ...]]:
+    """Gives the index of a fact's predicate, then of each argument; nothing if any is outside the vocabulary."""
+
+    @cache
+    def indices(fact: Fact) -> tuple[int, ...]:
+        signature = vocabulary.signature(fact)
+        objects = [index for name in fact.arguments if (index := vocabulary.object_index(name)) is not None]
+        known = signature and len(objects) == len(fact.arguments)
+        return (vocabulary.predicates.index(signature.predicate), *objects) if signature and known else ()
+
+    return indices
+
+
+def make_example(
+    sample: Sample, features: Features, vocabulary: Vocabulary, indexer: Callable[[Fact], tuple[int, ...]]
+) -> Example:
     """Facts and masks outside the vocabulary are left out."""
     masks = {vocabulary.object_index(name): mask for name, mask in read_masks(sample, MASK_SIZE).items()}
     slots = {index: slot for slot, index in enumerate(index for index in masks if index is not None)}
     rows: list[list[int]] = []
     in_visible_fact: set[int] = set()
     for fact, label in (sample.hidden_facts | sample.facts).items():
-        signature = vocabulary.signature(fact)
-        indices = [index for name in fact.arguments if (index := vocabulary.object_index(name)) is not None]
-        if signature and len(indices) == len(fact.arguments):
+        if known := indexer(fact):
+            predicate, *indices = known
             arguments = [*(slots.setdefault(index, len(slots)) for index in indices), NO_ARGUMENT][:2]
-            rows.append([vocabulary.predicates.index(signature.predicate), *arguments, label, fact not in sample.facts])
+            rows.append([predicate, *arguments, label, fact not in sample.facts])
             in_visible_fact.update(indices if fact in sample.facts else ())
 
     planes = torch.zeros(len(slots), MASK_SIZE, MASK_SIZE)
@@ -76,8 +95,14 @@ def make_example(sample: Sample, features: Features, vocabulary: Vocabulary) -> 
         masks=(planes * 255).round().byte(),
         has_mask=torch.tensor([index in masks for index in slots], dtype=torch.bool),
         seen=seen,
+        colours=torch.tensor([_colour(sample, vocabulary.objects[index]) for index in slots], dtype=torch.long),
         facts=torch.tensor(rows, dtype=torch.long).view(-1, 5),
     )
+
+
+def _colour(sample: Sample, name: str) -> int:
+    recorded = sample.attributes.get(name, {}).get("colour")
+    return colour_index(recorded) if recorded else split_colour(name)[0]
 
 
 def collate(examples: Sequence[Example], device: torch.device) -> Batch:
@@ -93,6 +118,7 @@ def collate(examples: Sequence[Example], device: torch.device) -> Batch:
         masks=padded("masks"),
         has_mask=padded("has_mask"),
         seen=padded("seen", UNLABELLED),
+        colours=padded("colours", NO_COLOUR),
         questions=Questions(frames, facts[:, 1:3], facts[:, 0], torch.cat(encoded).to(device) if encoded else None),
         labels=facts[:, 3].float(),
         hidden=facts[:, 4].bool(),

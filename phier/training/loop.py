@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,16 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from phier.backbones.base import Features
 from phier.errors import ModelError
-from phier.nn.encoder import Objects
+from phier.model_folder import ModelInfo
+from phier.nn.encoder import NO_ARGUMENT, Objects
 from phier.nn.network import Network
-from phier.training import losses
+from phier.nn.open_encoder import OpenEncoder
+from phier.training import augment, losses
 from phier.training.checkpoint import Checkpoint
 from phier.training.examples import UNLABELLED, Batch, Example, collate
+from phier.training.open_masks import ground_both_ways
 from phier.training.recipe import LossSettings, Recipe
 
 logger = logging.getLogger(__name__)
@@ -34,23 +37,27 @@ def warmup_cosine(step: int, steps: int, warmup: float) -> float:
     return (1 + math.cos(math.pi * (step - rising) / (steps - rising))) / 2
 
 
-def _ground(network: Network, batch: Batch) -> Objects:
+def _features(network: Network, batch: Batch) -> Features:
     """A backbone that is being trained cannot use the cached features."""
-    features = network.backbone.encode_images(batch.features.pixels) if network.backbone else batch.features
-    return network.ground(features, batch.objects)
+    return network.backbone.encode_images(batch.features.pixels) if network.backbone else batch.features
+
+
+def _ground(network: Network, batch: Batch) -> tuple[Objects, dict[str, Tensor]]:
+    """The objects, and the losses of their masks."""
+    features = _features(network, batch)
+    if isinstance(network.encoder, OpenEncoder):
+        return ground_both_ways(network.encoder, features, network.object_texts[batch.objects], batch)
+    objects = network.ground(features, batch.objects)
+    return objects, {"mask": losses.mask_loss(objects.mask_logits[batch.has_mask], batch.masks[batch.has_mask] / 255)}
 
 
 def weighted_losses(
-    network: Network, batch: Batch, judge: losses.HierarchyJudge, by_label: Tensor, settings: LossSettings
+    network: Network, batch: Batch, judge: losses.HierarchyJudge, weights: Tensor, settings: LossSettings
 ) -> dict[str, Tensor]:
-    """The terms whose sum is minimised."""
-    objects = _ground(network, batch)
+    """The terms whose sum is minimised. `weights` has one entry a fact."""
+    objects, mask_losses = _ground(network, batch)
     logits, points = network.classify(objects, batch.questions)
     triplets, steps = (points[rows.to(points.device)].unbind(1) for rows in judge.draw(batch.questions.predicates))
-    masks = losses.mask_loss(objects.mask_logits[batch.has_mask], batch.masks[batch.has_mask] / 255)
-    weights = by_label[batch.questions.predicates, batch.labels.long()] * torch.where(
-        batch.hidden, settings.hidden_weight, 1.0
-    )
     return {
         "supervised": losses.supervised_loss(logits, batch.labels, weights),
         "triplet": settings.triplet_weight
@@ -58,7 +65,7 @@ def weighted_losses(
             triplets[0], triplets[1], triplets[2], settings.triplet_margin, network.head.hyperbolic
         ),
         "norm": settings.norm_weight * losses.norm_regularisation_loss(steps[0], steps[1], settings.norm_margin),
-        "mask": settings.mask_weight * masks,
+        **{name: settings.mask_weight * loss for name, loss in mask_losses.items()},
         "seen": losses.supervised_loss(
             objects.seen_logits, batch.seen.clamp_min(0).float(), (batch.seen != UNLABELLED).float()
         ),
@@ -66,16 +73,22 @@ def weighted_losses(
 
 
 @torch.no_grad()
-def score(network: Network, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The logits, labels and predicates of the visible facts."""
+def score(
+    network: Network, examples: Sequence[Example], answerable: bool = False
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The logits, labels and predicates of the visible facts; if `answerable`, only those with seen objects."""
     network.eval()
     logits, labels, predicates = [], [], []
     for start in range(0, len(examples), 32):
-        batch = collate(examples[start : start + 32], network.frame_mean.device)
-        objects = _ground(network, batch)
-        logits.append(network.classify(objects, batch.questions)[0][~batch.hidden])
-        labels.append(batch.labels[~batch.hidden].bool())
-        predicates.append(batch.questions.predicates[~batch.hidden])
+        batch = collate(examples[start : start + 32], network.device)
+        objects, questions = network.ground(_features(network, batch), batch.objects), batch.questions
+        scored = ~batch.hidden
+        if answerable:
+            seen = (objects.seen_logits >= 0)[questions.frames[:, None], questions.arguments]
+            scored &= (seen | (questions.arguments == NO_ARGUMENT)).all(1)
+        logits.append(network.classify(objects, questions)[0][scored])
+        labels.append(batch.labels[scored].bool())
+        predicates.append(questions.predicates[scored])
     return (
         torch.cat(logits).double().cpu().numpy(),
         torch.cat(labels).cpu().numpy(),
@@ -87,7 +100,7 @@ def fit(
     network: Network,
     train: Sequence[Example],
     validation: Sequence[Example],
-    judge: losses.HierarchyJudge,
+    info: ModelInfo,
     recipe: Recipe,
     checkpoint: Checkpoint,
     log: Log,
@@ -102,7 +115,9 @@ def fit(
         logger.info("resuming after epoch %d", done)
     facts = torch.cat([example.facts for example in train])
     counts = torch.bincount(2 * facts[:, 0] + facts[:, 3], minlength=2 * len(network.predicate_texts)).view(-1, 2)
-    by_label = losses.label_weights(counts, recipe.loss.balance).to(network.frame_mean.device)
+    by_label = losses.label_weights(counts, recipe.loss.balance, recipe.loss.predicate_balance).to(network.device)
+    judge = losses.HierarchyJudge(info.hierarchy, info.vocabulary.predicates)
+    handed = augment.handed_predicates(info.hierarchy, info.vocabulary.predicates)
     batches = math.ceil(len(train) / recipe.batch_size)
     steps = batches * recipe.epochs
     with tqdm(desc="training", total=steps, initial=done * batches, unit="step", mininterval=1) as progress:
@@ -111,8 +126,9 @@ def fit(
             network.train()
             for step, rows in enumerate(torch.randperm(len(train)).tensor_split(batches), epoch * batches):
                 rate = recipe.learning_rate * warmup_cosine(step, steps, recipe.warmup)
-                batch = _jitter(collate([train[row] for row in rows], network.frame_mean.device), recipe.colour_jitter)
-                terms = weighted_losses(network, batch, judge, by_label, recipe.loss)
+                batch = collate([train[row] for row in rows], network.device)
+                batch, weights = _prepare(batch, by_label, handed, recipe)
+                terms = weighted_losses(network, batch, judge, weights, recipe.loss)
                 _descend(optimiser, network, torch.stack(list(terms.values())).sum(), rate)
                 log("learning_rate", rate, step)
                 for name, term in terms.items():
@@ -125,6 +141,16 @@ def fit(
             checkpoint.write(epoch + 1, network, optimiser)
 
 
+def _prepare(batch: Batch, by_label: Tensor, handed: Tensor, recipe: Recipe) -> tuple[Batch, Tensor]:
+    """The augmented batch, and each fact's weight."""
+    if recipe.mirror and torch.rand(()) < 0.5:
+        batch = augment.mirror(batch, handed)
+    batch = augment.jitter(batch, recipe.colour_jitter)
+    weights = by_label[batch.questions.predicates, batch.labels.long()]
+    weights = weights * torch.where(batch.hidden, recipe.loss.hidden_weight, 1.0)
+    return augment.thin(batch, weights, recipe.facts_per_frame) if recipe.facts_per_frame else (batch, weights)
+
+
 def _descend(optimiser: torch.optim.Optimizer, network: Network, loss: Tensor, rate: float) -> None:
     optimiser.zero_grad()
     torch.autograd.backward(loss)
@@ -133,11 +159,3 @@ def _descend(optimiser: torch.optim.Optimizer, network: Network, loss: Tensor, r
     for group in optimiser.param_groups:
         group["lr"] = rate
     optimiser.step()
-
-
-def _jitter(batch: Batch, strength: float) -> Batch:
-    """Vary brightness and white balance. The cached backbone features stay as they are."""
-    pixels = batch.features.pixels
-    brightness, balance = (2 * torch.rand(len(pixels), channels, 1, 1) - 1 for channels in (1, 3))
-    gain = (1 + strength * brightness) * (1 + strength / 3 * balance)
-    return replace(batch, features=replace(batch.features, pixels=(pixels * gain.to(pixels.device)).clamp_(max=255)))

@@ -20,9 +20,10 @@ def supervised_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
     return each / weights.sum().clamp_min(1e-6)
 
 
-def label_weights(counts: Tensor, balance: float) -> Tensor:
+def label_weights(counts: Tensor, balance: float, predicate_balance: float = 0.0) -> Tensor:
     """From each predicate's numbers of false and true facts, (P, 2), the weight of each in L_sup."""
-    return (counts.float().mean(1, keepdim=True) / counts.clamp_min(1)) ** balance
+    halves = counts.float().mean(1, keepdim=True)
+    return (halves / counts.clamp_min(1)) ** balance * (halves.mean() / halves.clamp_min(1)) ** predicate_balance
 
 
 def predicate_triplet_loss(
@@ -69,6 +70,8 @@ class HierarchyJudge:
         Ties, and predicates that the hierarchy does not list, give no row.
         """
         predicates = predicates.cpu()
+        if not len(predicates):
+            return torch.empty(0, 3, dtype=torch.long), torch.empty(0, 2, dtype=torch.long)
         triplets = torch.randint(len(predicates), (TRIPLETS, 3))
         a, b, c = predicates[triplets].unbind(1)
         distinct = (a != b) & (b != c) & (a != c)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,68 +14,72 @@ from tqdm import tqdm
 
 import phier
 from phier.backbones import load_backbone
-from phier.backbones.base import Backbone
+from phier.backbones.base import Backbone, Features
+from phier.backbones.detector import Detector
 from phier.backbones.from_transformers import WEIGHTS
 from phier.backbones.hub import locate
 from phier.backbones.predicate_text import encode_predicates
-from phier.data.cache import cached_class_tokens, cached_features
+from phier.data.cache import cached_class_tokens, cached_features, read_pixels
 from phier.data.dataset import Sample, hold_out, read_dataset
 from phier.data.layout import read_info
 from phier.devices import choose_device
 from phier.errors import ConfigError, DatasetError
 from phier.hierarchy import Hierarchy
+from phier.lexicon import ORDINARY_WORDS
 from phier.model_folder import WEIGHTS_FILE, ModelInfo, check_free, write_model
+from phier.names import kind_of
 from phier.nn.network import Architecture, Network, Pretrained
 from phier.nn.pixel_encoder import PixelEncoder, masked_images, object_sets
+from phier.query import name_key
 from phier.shipped_files import HIERARCHY
 from phier.training.calibrate import calibrate
 from phier.training.checkpoint import CHECKPOINT_FILE, Checkpoint
-from phier.training.examples import Example, collate, make_example
+from phier.training.examples import Example, collate, fact_indexer, make_example
 from phier.training.loop import fit
-from phier.training.losses import HierarchyJudge
 from phier.training.recipe import Recipe
 from phier.vocabulary import Vocabulary, check_arity
 
 logger = logging.getLogger(__name__)
 
 LOG_FOLDER = "logs"
+SCENE_KINDS = 32
 
 
 def train(recipe: Recipe, out: Path, device: str = "auto", cache: Path | None = None) -> ModelInfo:
     """Train on the rows marked train or not marked, and calibrate on val. Test rows are never opened."""
     check_free(out, {LOG_FOLDER, CHECKPOINT_FILE, WEIGHTS_FILE} if (out / LOG_FOLDER).is_dir() else ())
-    if recipe.dataset is None:
+    if not recipe.datasets:
         raise ConfigError("the recipe names no dataset. Add `dataset:` to it, or pass --data")
-    train_samples, validation_samples = _split(read_dataset(recipe.dataset), recipe)
+    train_samples, plain_samples, validation_samples = choose_samples(recipe)
     hierarchy = Hierarchy.read(recipe.hierarchy or HIERARCHY)
-    vocabulary = _vocabulary(train_samples, hierarchy)
-    if recipe.encoder == "shared" and not any(sample.boxes or sample.mask_values for sample in train_samples):
+    vocabulary = _vocabulary(train_samples + plain_samples, hierarchy, recipe)
+    if recipe.encoder in ("shared", "open") and not any(sample.boxes or sample.mask_values for sample in train_samples):
         logger.warning("no image has masks or boxes, without which the model finds objects poorly. Add them if you can")
     backbone = load_backbone(recipe.backbone, recipe.backbone_revision, choose_device(device))
-    info, network = _untrained(recipe, vocabulary, hierarchy, backbone)
+    info, network = untrained(recipe, vocabulary, hierarchy, backbone)
 
-    examples = _examples(train_samples + validation_samples, vocabulary, backbone, cache)
+    examples = _examples(train_samples + validation_samples, plain_samples, vocabulary, backbone, cache)
     if isinstance(network.encoder, PixelEncoder) and not recipe.train_encoders:
         examples = [
             _with_class_tokens(one, network, network.encoder, cache)
             for one in tqdm(examples, "masked images", mininterval=1)
         ]
-    training, validation = examples[: len(train_samples)], examples[len(train_samples) :]
-    validation = [example for example in validation if not example.facts[:, 4].all()]
+    end = len(train_samples) + len(validation_samples)
+    training, plain = examples[: len(train_samples)], examples[end:]
+    validation = [example for example in examples[len(train_samples) : end] if not example.facts[:, 4].all()]
     if not validation:
         raise DatasetError("no val image has a fact whose predicate and objects are in the train images. Label some")
 
     checkpoint = Checkpoint(out / CHECKPOINT_FILE, _fingerprint(recipe, info, examples))
     with SummaryWriter(out / LOG_FOLDER) as logs:
-        judge = HierarchyJudge(hierarchy, vocabulary.predicates)
-        fit(network, training, validation, judge, recipe, checkpoint, logs.add_scalar)
+        fit(network, training + plain, validation, info, recipe, checkpoint, logs.add_scalar)
 
     calibration = calibrate(network, vocabulary, training, validation, recipe.calibration)
     record = {
         "phier_version": phier.__version__,
         "recipe": recipe.model_dump(mode="json", exclude={"dataset", "hierarchy"}),
-        "dataset": read_info(recipe.dataset).get("source"),
-        "train_images": len(training),
+        "datasets": [read_info(dataset).get("source") for dataset in recipe.datasets],
+        "train_images": len(training) + len(plain),
         "validation_images": len(validation),
     }
     info = info.model_copy(update={"calibration": calibration, "training": record})
@@ -84,34 +88,46 @@ def train(recipe: Recipe, out: Path, device: str = "auto", cache: Path | None = 
     return info
 
 
-def _split(samples: list[Sample], recipe: Recipe) -> tuple[list[Sample], list[Sample]]:
-    labelled = [sample for sample in samples if sample.facts]
-    training = [sample for sample in labelled if sample.split in ("train", None)]
-    validation = [sample for sample in labelled if sample.split == "val"]
-    if not validation:
-        training, validation = hold_out(training, recipe.validation_share, recipe.seed)
-        logger.info("no row is marked val; holding out %d images for calibration", len(validation))
-    if not training:
-        raise DatasetError(f"{recipe.dataset} leaves no labelled image to train on. Label more, in several groups")
-    return training, validation
+def choose_samples(recipe: Recipe) -> tuple[list[Sample], list[Sample], list[Sample]]:
+    """Training frames that get a backbone pass, those that do not, and validation frames."""
+    chosen: tuple[list[Sample], list[Sample], list[Sample]] = [], [], []
+    for dataset in recipe.datasets:
+        labelled = [sample for sample in read_dataset(dataset) if sample.facts]
+        training = [sample for sample in labelled if sample.split in ("train", None)]
+        validation = [sample for sample in labelled if sample.split == "val"]
+        if not validation:
+            training, validation = hold_out(training, recipe.validation_share, recipe.seed)
+            logger.info("no row is marked val; holding out %d images for calibration", len(validation))
+        if not training:
+            raise DatasetError(f"{dataset} leaves no labelled image to train on. Label more, in several groups")
+        encoded, checked = (max(1, round(recipe.backbone_share * len(part))) for part in (training, validation))
+        for part, samples in zip(chosen, (training[:encoded], training[encoded:], validation[:checked]), strict=True):
+            part += samples
+    return chosen
 
 
-def _vocabulary(samples: list[Sample], hierarchy: Hierarchy) -> Vocabulary:
-    facts = {fact: None for sample in samples for fact in sample.facts}
+def _vocabulary(samples: list[Sample], hierarchy: Hierarchy, recipe: Recipe) -> Vocabulary:
+    skipped = set(map(name_key, recipe.skip_predicates))
+    labelled = {pair: None for sample in samples for pair in sample.facts.items() if pair[0].key[0] not in skipped}
+    facts = {fact: None for fact, _ in labelled}
+    if not facts:
+        raise ConfigError("skip_predicates leaves no fact to train on. Shorten it")
     check_arity(facts)
     vocabulary = Vocabulary.of(facts, (name for sample in samples for name in (*sample.mask_values, *sample.boxes)))
     if unlisted := [name for name in vocabulary.predicates if not hierarchy.find(name)]:
         logger.warning("not in the hierarchy, so trained without its two losses: %s", ", ".join(unlisted))
-    labels = {(fact.key[0], label) for sample in samples for fact, label in sample.facts.items()}
+    labels = {(fact.key[0], label) for fact, label in labelled}
     if one_sided := [fact for fact in facts if not {(fact.key[0], True), (fact.key[0], False)} <= labels]:
         raise DatasetError(
             f"every training label of {one_sided[0].predicate} is the same, so the model would always give that "
             "answer. Label images of the other case, or remove the predicate"
         )
-    return vocabulary
+    if unknown := set(recipe.lifelike) - set(map(kind_of, vocabulary.objects)):
+        raise ConfigError(f"lifelike names {min(unknown)}, which is no kind of object in the data. Leave colours out")
+    return vocabulary.model_copy(update={"lifelike": recipe.lifelike})
 
 
-def _untrained(
+def untrained(
     recipe: Recipe, vocabulary: Vocabulary, hierarchy: Hierarchy, backbone: Backbone
 ) -> tuple[ModelInfo, Network]:
     object_texts = backbone.encode_names(vocabulary.objects)
@@ -120,6 +136,7 @@ def _untrained(
     if recipe.encoder == "pixel":
         name, _, found = locate(recipe.image_encoder, None, WEIGHTS)
         image_encoder = Pretrained(name=name, revision=found)
+    detector = Detector(recipe.detector, recipe.detector_revision) if recipe.encoder == "open" else None
     info = ModelInfo(
         backbone=Pretrained(name=backbone.name, revision=backbone.revision),
         predicate_encoder=Pretrained(name=recipe.predicate_encoder, revision=revision),
@@ -131,26 +148,43 @@ def _untrained(
             appearance_dropout=recipe.appearance_dropout,
             hyperbolic=recipe.hyperbolic,
             image_encoder=image_encoder,
+            detector=Pretrained(name=detector.name, revision=detector.revision) if detector else None,
+            detector_width=detector.width if detector else 0,
+            scene_kinds=SCENE_KINDS if detector else 1,
             train_encoders=recipe.train_encoders,
         ),
         vocabulary=vocabulary,
         hierarchy=hierarchy,
     )
     torch.manual_seed(recipe.seed)
-    return info, Network(info.architecture, object_texts, predicate_texts, backbone).to(backbone.device)
+    network = Network(info.architecture, object_texts, predicate_texts, backbone)
+    if detector:
+        network.search_texts.copy_(torch.cat([object_texts, detector.encode_names(vocabulary.objects)], -1))
+        network.ordinary_text.copy_(backbone.encode_names(ORDINARY_WORDS).mean(0))
+    return info, network.to(backbone.device)
 
 
-def _examples(samples: list[Sample], vocabulary: Vocabulary, backbone: Backbone, cache: Path | None) -> list[Example]:
-    features = cached_features(backbone, [sample.image for sample in samples], cache)
-    pairs = tqdm(zip(samples, features, strict=True), "features", len(samples), unit="image", mininterval=1)
-    return [make_example(sample, one, vocabulary) for sample, one in pairs]
+def _examples(
+    samples: list[Sample], plain: list[Sample], vocabulary: Vocabulary, backbone: Backbone, cache: Path | None
+) -> list[Example]:
+    """Those of `samples`, then those of `plain`, whose backbone features are zero."""
+
+    def features() -> Iterator[Features]:
+        for encoded in cached_features(backbone, [sample.image for sample in samples], cache):
+            yield encoded
+        blank = torch.zeros_like(encoded.patches), torch.zeros_like(encoded.pooled)
+        yield from (Features(read_pixels(sample.image, backbone.preprocessing.size)[None], *blank) for sample in plain)
+
+    indexer, every = fact_indexer(vocabulary), samples + plain
+    pairs = tqdm(zip(every, features(), strict=True), "features", len(every), unit="image", mininterval=1)
+    return [make_example(sample, one, vocabulary, indexer) for sample, one in pairs]
 
 
 @torch.no_grad()
 def _with_class_tokens(example: Example, network: Network, encoder: PixelEncoder, cache: Path | None) -> Example:
     if not len(example.facts):
         return example
-    batch = collate([example], network.frame_mean.device)
+    batch = collate([example], network.device)
     sets, rows = object_sets(batch.questions)
     images = masked_images(encoder.ground(batch.features, network.object_texts[batch.objects]), sets)
     return replace(example, encoded=cached_class_tokens(encoder.vit, images, cache)[rows.cpu()])

@@ -17,7 +17,9 @@ TRIES = 12
 class Arranger:
     """It only tries, and says whether it found room. Labels are read from the result."""
 
-    def __init__(self, stage: Stage, layout: Layout, rng: np.random.Generator, focus: np.ndarray, right: np.ndarray) -> None:
+    def __init__(
+        self, stage: Stage, layout: Layout, rng: np.random.Generator, focus: np.ndarray, right: np.ndarray
+    ) -> None:
         """Things gather near `focus`. `right` is the camera's right."""
         self._stage, self._layout, self._rng, self._focus, self._right = stage, layout, rng, focus, right
         self._scale = rng.uniform(1, 1.25)
@@ -80,9 +82,7 @@ class Arranger:
             self._layout.things += [held, hand]
             self._layout.gripper = hand
 
-    def _place(
-        self, thing: Thing, space: Space, spot: Callable[[Thing], np.ndarray], tries: int = TRIES
-    ) -> bool:
+    def _place(self, thing: Thing, space: Space, spot: Callable[[Thing], np.ndarray], tries: int = TRIES) -> bool:
         for _ in range(tries):
             turned = thing.moved(0, self._rng.uniform(0, 2 * np.pi))
             place = spot(turned)

@@ -25,7 +25,9 @@ class Style:
 
     @staticmethod
     def draw(rng: Generator) -> Style:
-        front = pick(rng, (wood(rng), wood(rng), coloured(rng, "white", material="wood"), coloured(rng, material="wood")))
+        front = pick(
+            rng, (wood(rng), wood(rng), coloured(rng, "white", material="wood"), coloured(rng, material="wood"))
+        )
         inside = pick(rng, (front, wood(rng), coloured(rng, "white"))).darker(rng.uniform(0.55, 0.9))
         return Style(front, inside, pick(rng, (metal(rng), coloured(rng, "black"))), rng.random() < 0.3)
 
@@ -43,7 +45,10 @@ def _shell(width: float, depth: float, height: float, outside: Paint, inside: Pa
     parts = [box((side * half, 0, 0), (side * (half - BOARD), depth, height), outside) for side in (-1, 1)]
     parts += [box((-half, depth - BOARD, 0), (half, depth, height), inside)]
     parts += [box((BOARD - half, 0.001, 0), (half - BOARD, depth, BOARD), inside)]
-    parts += [box((side * (half - BOARD), 0.004, 0), (side * (half - BOARD - 0.001), depth, height - 0.002), inside, False) for side in (-1, 1)]
+    parts += [
+        box((side * (half - BOARD), 0.004, 0), (side * (half - BOARD - 0.001), depth, height - 0.002), inside, False)
+        for side in (-1, 1)
+    ]
     return parts + [box((-half, 0, height - BOARD), (half, depth, height), outside)] * roof
 
 
@@ -65,7 +70,9 @@ def _swing(parts: list[Part], hinge: tuple[float, float, float], axis: str, angl
 def _door(width: float, height: float, style: Style, side: int, opening: float, handle_height: float) -> list[Part]:
     """Hinged on the left for `side` -1, and on the right for 1."""
     half = width / 2 - 0.004
-    inset = box((0.06 - half, -BOARD - 0.002, 0.06), (half - 0.06, -BOARD, height - 0.06), style.front.darker(0.9), False)
+    inset = box(
+        (0.06 - half, -BOARD - 0.002, 0.06), (half - 0.06, -BOARD, height - 0.06), style.front.darker(0.9), False
+    )
     leaf = box((-half, -BOARD, 0.004), (half, -0.001, height - 0.004), style.front)
     parts = [_handle(style, -side * (half - 0.04), handle_height, (0, 0.06)), *[inset] * style.knobs, leaf]
     return _swing(parts, (side * half, -BOARD, 0), "z", side * opening * np.radians(125))
@@ -82,7 +89,9 @@ def cabinet(
     grip = height * (0.25 if name == "top cabinet" else 0.78)
     if width > 0.62:
         for half in (-1, 1):
-            parts += [part.moved((half * width / 4, 0, 0)) for part in _door(width / 2, height, style, half, opening, grip)]
+            parts += [
+                part.moved((half * width / 4, 0, 0)) for part in _door(width / 2, height, style, half, opening, grip)
+            ]
     else:
         parts += _door(width, height, style, side, opening, grip)
     return Thing(name, tuple(parts), loose=False, cavity=_room(width, depth, shelf or BOARD, height), state=state)
@@ -98,7 +107,10 @@ def topless_cabinet(rng: Generator, width: float, height: float) -> Thing:
 
 def drawer(rng: Generator, width: float, depth: float, height: float, style: Style, must_open: bool) -> Thing:
     (state, opening), half = draw_state(rng, must_open), width / 2 - 0.004
-    parts = [box((side * (half - 0.02), 0, 0.01), (side * (half - 0.03), depth, height - 0.03), style.inside) for side in (-1, 1)]
+    parts = [
+        box((side * (half - 0.02), 0, 0.01), (side * (half - 0.03), depth, height - 0.03), style.inside)
+        for side in (-1, 1)
+    ]
     parts.append(box((0.02 - half, 0, 0.01), (half - 0.02, depth, 0.02), style.inside))
     parts.append(_handle(style, 0, height / 2, (0.08, 0)))
     parts.append(box((-half, -BOARD, 0.004), (half, -0.001, height - 0.004), style.front))
@@ -112,7 +124,9 @@ def panel(width: float, height: float, style: Style, top: float) -> Thing:
     """A fixed front up to `height`, and the dark hollow above it up to `top`."""
     half = width / 2
     parts = [box((0.004 - half, -BOARD, 0), (half - 0.004, DEPTH, height), style.front)]
-    parts += [box((side * half, 0, 0), (side * (half - 0.015), DEPTH, top), style.front.darker(0.8)) for side in (-1, 1)]
+    parts += [
+        box((side * half, 0, 0), (side * (half - 0.015), DEPTH, top), style.front.darker(0.8)) for side in (-1, 1)
+    ]
     return Thing("", tuple(parts), loose=False)
 
 
@@ -143,7 +157,10 @@ def oven(rng: Generator, width: float, height: float) -> Thing:
 
 def microwave(rng: Generator, must_open: bool) -> Thing:
     """With its middle, not its front, on the origin."""
-    (width, depth, height), (state, opening) = rng.uniform([0.36, 0.32, 0.26], [0.44, 0.36, 0.32]), draw_state(rng, must_open)
+    (width, depth, height), (state, opening) = (
+        rng.uniform([0.36, 0.32, 0.26], [0.44, 0.36, 0.32]),
+        draw_state(rng, must_open),
+    )
     casing, half, controls = _casing(rng), width / 2, 0.11
     keys = coloured(rng, "black", "grey").patterned(rng, "checks", np.full(3, 0.6), 0.7, 0.3)
     parts = _shell(width, depth, height, casing, coloured(rng, "white", "grey").darker(0.8))
@@ -167,7 +184,10 @@ def countertop(rng: Generator, left: float, right: float, height: float) -> Thin
 
 
 def table(rng: Generator) -> Thing:
-    paint, (width, depth, height) = pick(rng, (wood(rng), any_surface(rng, 0.8))), rng.uniform([0.8, 0.7, 0.62], [1.4, 1, 0.78])
+    paint, (width, depth, height) = (
+        pick(rng, (wood(rng), any_surface(rng, 0.8))),
+        rng.uniform([0.8, 0.7, 0.62], [1.4, 1, 0.78]),
+    )
     if rng.random() < 0.3:
         width = depth = depth * 0.9
         parts = [cylinder(width * 0.7, height - 0.035, height, paint, 24), cylinder(0.06, 0, height - 0.035, paint, 8)]
@@ -175,4 +195,6 @@ def table(rng: Generator) -> Thing:
         leg = slab(0.055, 0.055, 0, height - 0.035, pick(rng, (paint, metal(rng))))
         parts = [slab(width, depth, height - 0.035, height, paint)]
         parts += [leg.moved((x * (width / 2 - 0.06), y * (depth / 2 - 0.06), 0)) for x in (-1, 1) for y in (-1, 1)]
-    return Thing("breakfast table", tuple(parts), loose=False, top=Space(np.array([0, 0, height]), (width / 2, depth / 2)))
+    return Thing(
+        "breakfast table", tuple(parts), loose=False, top=Space(np.array([0, 0, height]), (width / 2, depth / 2))
+    )

@@ -65,7 +65,11 @@ def _wedge(radius: float, angle: float, bottom: float, top: float, paint: Paint)
 def _cheesecake(rng: Generator) -> Thing:
     radius, angle, height = rng.uniform([0.11, 0.7, 0.04], [0.14, 1.0, 0.055])
     topping = pick(rng, (tinted(rng, 350, 0.85, 0.6), tinted(rng, 42, 0.45, 0.92)))
-    layers = ((0.01, height, tinted(rng, 48, 0.25, 0.97)), (0, 0.01, tinted(rng, 28, 0.65, 0.5)), (height, height + 0.006, topping))
+    layers = (
+        (0.01, height, tinted(rng, 48, 0.25, 0.97)),
+        (0, 0.01, tinted(rng, 28, 0.65, 0.5)),
+        (height, height + 0.006, topping),
+    )
     berry = ball(0.011, tinted(rng, 350, 0.9, 0.55), 6).moved((-0.012, 0, height + 0.004))
     return Thing("cheesecake", (*(_wedge(radius, angle, *layer) for layer in layers), berry), state="sliced")
 
@@ -87,7 +91,9 @@ def _sandwich(rng: Generator) -> Thing:
 def _pizza(rng: Generator) -> Thing:
     radius = rng.uniform(0.095, 0.12)
     cheese = tinted(rng, 45, 0.62, 0.95).patterned(rng, "patches", hsv(8, 0.85, 0.72), 1, rng.uniform(0.3, 0.5))
-    crust = turned([(0, 0), (radius, 0), (radius, 0.014), (0.93 * radius, 0.02), (0.8 * radius, 0.01)], tinted(rng, 33, 0.6, 0.8))
+    crust = turned(
+        [(0, 0), (radius, 0), (radius, 0.014), (0.93 * radius, 0.02), (0.8 * radius, 0.01)], tinted(rng, 33, 0.6, 0.8)
+    )
     return Thing("pizza", (crust, cylinder(0.86 * radius, 0.005, 0.015, cheese)), state="whole")
 
 
@@ -96,7 +102,9 @@ def _plate(rng: Generator) -> Thing:
     rim = [(0.7 * radius, 0.001), (radius, 0.015), (radius, 0.019), (0.72 * radius, 0.007), (0, 0.007)]
     rim_paint = coloured(rng) if rng.random() < 0.15 else paint
     parts = cylinder(0.72 * radius, 0.001, 0.008, paint), turned(rim, rim_paint, 20, solid=False)
-    return Thing("plate", (*parts, cylinder(radius, 0, 0.002, paint.darker(0.6), 20)), top=_surface(0.008, 0.55 * radius))
+    return Thing(
+        "plate", (*parts, cylinder(radius, 0, 0.002, paint.darker(0.6), 20)), top=_surface(0.008, 0.55 * radius)
+    )
 
 
 def _vessel(base: float, mouth: float, height: float, paint: Paint) -> Part:
@@ -119,11 +127,15 @@ def _container(name: str, base: float, mouth: float, height: float, paint: Paint
     """Its wall is no solid, since a convex hull would fill it."""
     wall, floor = replace(_vessel(base, mouth, height, paint), solid=False), cylinder(base, 0, 0.006, paint)
     posts = [
-        rod((0.9 * base, 0, 0.003), (mouth - 0.004, 0, height - 0.003), 0.002, paint, solid=True).moved(0, turn("z", angle))
+        rod((0.9 * base, 0, 0.003), (mouth - 0.004, 0, height - 0.003), 0.002, paint, solid=True).moved(
+            0, turn("z", angle)
+        )
         for angle in np.arange(8) * np.pi / 4
     ]
     if rng.random() < 0.25:
-        soup = cylinder(0.4 * base + 0.6 * mouth - 0.003, 0.6 * height, 0.7 * height, coloured(rng, "orange", "brown", "yellow"))
+        soup = cylinder(
+            0.4 * base + 0.6 * mouth - 0.003, 0.6 * height, 0.7 * height, coloured(rng, "orange", "brown", "yellow")
+        )
         return Thing(name, (wall, floor, soup, *posts), state="full")
     return Thing(name, (wall, floor, *posts), cavity=Space(np.array([0, 0, 0.006]), (0.85 * base,) * 2, height))
 
@@ -134,7 +146,10 @@ def _bowl(rng: Generator) -> Thing:
 
 
 def _pot(rng: Generator) -> Thing:
-    paint, (radius, height) = pick(rng, (metal(rng), coloured(rng, material="metal"))), rng.uniform([0.08, 0.07], [0.11, 0.11])
+    paint, (radius, height) = (
+        pick(rng, (metal(rng), coloured(rng, material="metal"))),
+        rng.uniform([0.08, 0.07], [0.11, 0.11]),
+    )
     pot = _container("pot", radius, radius, height, paint, rng)
     handle = rod((radius, 0, 0.85 * height), (radius + 0.11, 0, height), 0.016, coloured(rng, "black"))
     return replace(pot, parts=(*pot.parts, handle))
@@ -159,7 +174,10 @@ def _printed(rng: Generator, material: str) -> Paint:
 
 def _can(rng: Generator) -> Thing:
     radius, height = rng.uniform([0.031, 0.08], [0.042, 0.125])
-    parts = cylinder(radius, 0.006, height - 0.006, _printed(rng, "metal")), cylinder(0.95 * radius, 0, height, metal(rng))
+    parts = (
+        cylinder(radius, 0.006, height - 0.006, _printed(rng, "metal")),
+        cylinder(0.95 * radius, 0, height, metal(rng)),
+    )
     return Thing("can", parts, top=_surface(height, 0.3 * radius))
 
 

@@ -59,8 +59,16 @@ STATIONS = {
     "wall": Station(0.15, COUNTER, ("top cabinet",), (-5, 18), _HIGH, (0, 0, 0, 1, 2, 3, 3)),
     "floor": Station(0.21, COUNTER, (), (24, 56), _LOW, (0, 1, 1, 1, 1, 1)),
 }
-_STANDING = (("apple", TABLE), ("coffee cup", TABLE), ("plate", TABLE), ("cola bottle", TABLE), ("cola bottle", COUNTER))
-PAIRS = {frozenset((a, b)) for station in STATIONS.values() for a, _, b in station.wishes} | set(map(frozenset, _STANDING))
+_STANDING = (
+    ("apple", TABLE),
+    ("coffee cup", TABLE),
+    ("plate", TABLE),
+    ("cola bottle", TABLE),
+    ("cola bottle", COUNTER),
+)
+PAIRS = {frozenset((a, b)) for station in STATIONS.values() for a, _, b in station.wishes} | set(
+    map(frozenset, _STANDING)
+)
 
 
 class HouseholdScene:
@@ -85,7 +93,9 @@ class HouseholdScene:
         points = [focus[None], *(thing.bounds for name in subjects if (thing := layout.find(name)))]
         low, high = np.concatenate(points).min(0), np.concatenate(points).max(0)
         close = variant in ("table", "counter")
-        reach = max((high - low)[[0, 2]].max() / 2, 0.42 if variant == "floor" else 0.24) * rng.uniform(0.95, 1.8 if close else 1.3)
+        reach = max((high - low)[[0, 2]].max() / 2, 0.42 if variant == "floor" else 0.24) * rng.uniform(
+            0.95, 1.8 if close else 1.3
+        )
         reach *= 2.2 if close and rng.random() < 0.1 else 1
         target = (low + high) / 2 + rng.normal(0, 0.1 * reach, 3)
         camera = aim(rng, target, reach, azimuth, np.radians(elevation))
@@ -119,7 +129,11 @@ def _kitchen(rng: np.random.Generator, wishes: list[Wish], variant: str, from_ab
         things.append(furniture.topless_cabinet(rng, width, height + plinth).moved((x, 0, 0)))
     if variant == "wall" or (not from_above and rng.random() < 0.5):
         width, depth, tall = rng.uniform([0.45, 0.3, 0.45], [0.85, 0.35, 0.6])
-        place = (rng.uniform(width / 2, edge - width / 2), DEPTH + 0.05 - depth, height + plinth + rng.uniform(0.45, 0.55))
+        place = (
+            rng.uniform(width / 2, edge - width / 2),
+            DEPTH + 0.05 - depth,
+            height + plinth + rng.uniform(0.45, 0.55),
+        )
         size = width, depth, tall
         things.append(furniture.cabinet(rng, "top cabinet", size, style, "top cabinet" in filled, None).moved(place))
         if drawer_up:
@@ -140,7 +154,7 @@ def _furnish(
 ) -> np.ndarray:
     """Add the loose things, and return the point that they gather around."""
     surface = next(thing.top for thing in layout.things if thing.name == station.surface and thing.top)
-    focus = surface.floor + [*rng.uniform(-0.35, 0.35, 2) * surface.half, 0]
+    focus = surface.floor + np.append(rng.uniform(-0.35, 0.35, 2) * surface.half, 0)
     if fixed := [thing for _, how, name in wishes if how == "in" and (thing := layout.find(name))]:
         focus[0] = fixed[0].centre[0]
     elif "top cabinet" in station.subjects and (cabinet := layout.find("top cabinet")):
@@ -190,7 +204,9 @@ def _grant(arranger: Arranger, layout: Layout, wish: Wish, surface: Space, rng: 
 def _put_anywhere(arranger: Arranger, layout: Layout, thing: Thing, surface: Space, rng: np.random.Generator) -> None:
     """So that no predicate is seen only with the objects that the wishes name."""
     roll, loose = rng.random(), [one for one in layout.things if one.loose]
-    rooms = [one for one in layout.things if one.cavity and one.state != "closed" and (one.loose or surface.floor[1] > 0)]
+    rooms = [
+        one for one in layout.things if one.cavity and one.state != "closed" and (one.loose or surface.floor[1] > 0)
+    ]
     tops = [one for one in loose if one.top and one.size[:2].min() > 0.7 * thing.size[:2].min()]
     if roll < 0.03 and thing.name in SMALL and not layout.gripper:
         return arranger.lift(thing, surface)

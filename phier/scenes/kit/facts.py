@@ -15,14 +15,21 @@ NEAR, FAR = 0.6, 1.2  # the gaps that bound NextTo's band, in sizes
 LEVEL, ASIDE = 0.1, 0.5  # the offsets of centres that bound LeftOf's band, in mean widths in the picture
 
 Label = bool | None
+Box = tuple[int, int, int, int]
 
 
 def _band(true: bool | np.bool_, false: bool | np.bool_) -> Label:
     return True if true else False if false else None
 
 
-def _both(first: Label, second: Label) -> Label:
-    return _band(first is True and second is True, first is False or second is False)
+def sideways(a: Box | None, b: Box | None, next_to: Label) -> dict[str, Label]:
+    """LeftOf, RightOf, OnLeft and OnRight of two things with these boxes in the picture, or with none if unseen."""
+    labels: dict[str, Label] = {}
+    for side, sign in (("Left", 1), ("Right", -1)):
+        offset = sign * (b[0] + b[2] - a[0] - a[2]) / (a[2] - a[0] + b[2] - b[0]) if a and b else np.nan
+        aside = labels[f"{side}Of"] = _band(offset > ASIDE, offset < LEVEL)
+        labels[f"On{side}"] = _band(next_to is True and aside is True, next_to is False or aside is False)
+    return labels
 
 
 def _breadth(thing: Thing) -> float:
@@ -30,7 +37,7 @@ def _breadth(thing: Thing) -> float:
 
 
 class Judge:
-    def __init__(self, stage: Stage, layout: Layout, boxes: Mapping[str, tuple[int, int, int, int]]) -> None:
+    def __init__(self, stage: Stage, layout: Layout, boxes: Mapping[str, Box]) -> None:
         """`boxes` has the things that the picture shows."""
         self._stage, self._layout, self._boxes = stage, layout, boxes
         things = layout.things
@@ -44,7 +51,9 @@ class Judge:
             touching, next_to = self._nearness(a, b)
             for pair in ((a, b), (b, a)):
                 relations = self._relations(*pair, next_to) | {"Touching": touching}
-                rows.append((pair, relations | ({"Stacked": relations["OnTop"]} if stacked and a.loose == b.loose else {})))
+                rows.append(
+                    (pair, relations | ({"Stacked": relations["OnTop"]} if stacked and a.loose == b.loose else {}))
+                )
         return {
             Fact(predicate, tuple(thing.name for thing in things)): label
             for things, labels in rows
@@ -94,22 +103,11 @@ class Judge:
         return touching, _band(gap < NEAR * size, gap > FAR * size)
 
     def _relations(self, a: Thing, b: Thing, next_to: Label) -> dict[str, Label]:
-        left, right = self._left_of(a, b), self._left_of(b, a)
         return {
             "OnTop": b in self._supports[a] - self._within[a],
             "Under": a in self._supports[b] - self._within[b],
             "Inside": b in self._within[a],
             "Contains": a in self._within[b],
             "NextTo": next_to,
-            "LeftOf": left,
-            "RightOf": right,
-            "OnLeft": _both(next_to, left),
-            "OnRight": _both(next_to, right),
+            **sideways(self._boxes.get(a.name), self._boxes.get(b.name), next_to),
         }
-
-    def _left_of(self, a: Thing, b: Thing) -> Label:
-        if a.name not in self._boxes or b.name not in self._boxes:
-            return None
-        (a0, _, a1, _), (b0, _, b1, _) = self._boxes[a.name], self._boxes[b.name]
-        offset = (b0 + b1 - a0 - a1) / (a1 - a0 + b1 - b0)
-        return _band(offset > ASIDE, offset < LEVEL)

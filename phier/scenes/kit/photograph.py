@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from phier.scenes.camera import PLAIN_LIGHT, Camera
-from phier.scenes.frame import Frame
+from phier.scenes.frame import VISIBLE, Frame
 from phier.scenes.kit.facts import Judge
 from phier.scenes.kit.paint import any_surface, pick
 from phier.scenes.kit.sensor import expose
@@ -19,7 +19,6 @@ from phier.scenes.kit.shapes import Layout, Thing
 from phier.scenes.kit.stage import Stage
 
 SIZES = ((288, 216),) * 5 + ((320, 180),) * 2 + ((240, 240),) * 2 + ((204, 272),)
-VISIBLE = 1e-3  # the share of the frame that a thing must cover for its facts to count as visible
 FURNITURE_IN_FRAME = 0.6  # the share of a thing's parts that must be in frame for Open to be visible
 FAR_PAIRS = 6  # pairs of unrelated things that are labelled too
 ABSENT = 3  # names that a frame lists although the scene has no such thing

@@ -36,7 +36,9 @@ def clutter(rng: np.random.Generator, size: float) -> Thing:
 
 def backdrop(rng: np.random.Generator, distance: float, size: float) -> Thing:
     """A wall across y = `distance`, with panels and crates of about `size` before it."""
-    parts = [box((-8 * distance, distance, -distance), (8 * distance, 1.1 * distance, 3 * distance), any_surface(rng, size))]
+    parts = [
+        box((-8 * distance, distance, -distance), (8 * distance, 1.1 * distance, 3 * distance), any_surface(rng, size))
+    ]
     for _ in range(rng.integers(0, 9)):
         corner = np.array([rng.uniform(-1.5, 1.5) * distance, distance, pick(rng, (0, rng.uniform(0, 2) * size))])
         extent = size * rng.uniform([0.05, -0.6, 0.05], [1.6, -0.01, 1.6])
@@ -48,7 +50,9 @@ def gripper(rng: np.random.Generator, width: float, size: float) -> Thing:
     """Two fingers, `width` apart along x, with their tips on z = 0 and an arm that slants away."""
     body, fingers = (pick(rng, (metal(rng), coloured(rng, "black", "white", "white", "grey"))) for _ in range(2))
     length, thick, broad = size * rng.uniform([1.1, 0.15, 0.2], [1.7, 0.3, 0.35])
-    parts = [box((side * width / 2, -broad, 0), (side * (width / 2 + thick), broad, length), fingers) for side in (-1, 1)]
+    parts = [
+        box((side * width / 2, -broad, 0), (side * (width / 2 + thick), broad, length), fingers) for side in (-1, 1)
+    ]
     wrist = length + size * rng.uniform(0.5, 1.2)
     parts.append(slab(width + size * rng.uniform(0.6, 2), size * rng.uniform(0.7, 1.2), length, wrist, body))
     elbow = np.array([*rng.normal(0, 2.5 * size, 2), wrist + 8 * size])

@@ -56,7 +56,9 @@ def turned(profile: Sequence[tuple[float, float]], paint: Paint, sides: int = 16
     """Spin (radius, height) points about z. They run outwards from the bottom, up, and back in."""
     radii, heights = np.array(profile).T
     angles = np.arange(sides) * 2 * np.pi / sides
-    rings = np.stack([np.outer(radii, np.cos(angles)), np.outer(radii, np.sin(angles)), np.outer(heights, angles * 0 + 1)])
+    rings = np.stack(
+        [np.outer(radii, np.cos(angles)), np.outer(radii, np.sin(angles)), np.outer(heights, angles * 0 + 1)]
+    )
     index = np.arange(len(radii) * sides).reshape(-1, sides)
     after = np.roll(index, -1, 1)
     quads = np.stack([index[:-1], after[:-1], after[1:], index[1:]], -1).reshape(-1, 4)

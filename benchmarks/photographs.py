@@ -1,0 +1,142 @@
+"""A model on real photographs: as it is, on absent objects, and after `adapt` on ten of them."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import phier
+from benchmarks.record import RESULTS, spread, write_result
+from phier.adaptation.adapt import adapt_model
+from phier.data.cache import model_features
+from phier.data.dataset import Sample, read_dataset
+from phier.evaluation import Outcome, answer_samples, ask_labelled, measure
+from phier.model import Model
+from phier.names import COLOURS, NO_COLOUR, kind_of, split_colour
+from phier.query import Fact
+from phier.view import View
+
+PHOTOGRAPHS = 10
+FEW_KINDS = 3  # of object in a dataset, up to which states are told apart by their kinds
+CONFIDENCES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+# Everyday things that an office, a living room or a kitchen seldom shows.
+# fmt: off
+UNRELATED = (
+    "giraffe", "bicycle", "dog", "hammer", "guitar", "pizza", "car", "toothbrush", "hat", "bathtub", "cat", "suitcase",
+    "ladder", "skateboard", "pineapple", "traffic cone",
+)
+# fmt: on
+
+
+def state_names(samples: Sequence[Sample]) -> dict[Fact, str]:
+    """OnTop(block, block) for all of a dataset's blocks; just the predicate where it has objects of many kinds."""
+    facts = {fact for sample in samples for fact in sample.facts}
+    few = len({kind_of(name) for fact in facts for name in fact.arguments}) <= FEW_KINDS
+    return {
+        fact: str(Fact(fact.predicate, tuple(map(kind_of, fact.arguments)))) if few else fact.predicate
+        for fact in facts
+    }
+
+
+def by_state(outcomes: Sequence[Outcome], names: dict[Fact, str]) -> dict[str, dict[str, Any]]:
+    states = sorted({names[one.fact] for one in outcomes})
+    return {state: asdict(measure([one for one in outcomes if names[one.fact] == state])) for state in states}
+
+
+def coverage_curve(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
+    """Had the model answered wherever it sees the objects and is at least this confident."""
+    seen = [one for one in outcomes if not one.answer.reason.startswith("object not seen")]
+    points = []
+    for least in CONFIDENCES:
+        kept = [one for one in seen if max(one.answer.probability, 1 - one.answer.probability) >= least]
+        trues = [one.label for one in kept if one.answer.probability >= 0.5]
+        points.append(
+            {
+                "confidence": least,
+                "coverage": len(kept) / len(outcomes),
+                "accuracy": measure(kept).accuracy,
+                "wrong_true_rate": 1 - float(np.mean(trues)) if trues else None,
+            }
+        )
+    return points
+
+
+def absent_objects(samples: Sequence[Sample], views: Sequence[View]) -> dict[str, dict[str, float]]:
+    """Each absent name takes the place of an argument in one of the picture's own facts."""
+    every = {name for sample in samples for fact in sample.facts for name in fact.arguments}
+    kinds = {kind for colour, kind in map(split_colour, every) if colour != NO_COLOUR}
+    recoloured = {f"{colour} {kind}" for colour in COLOURS for kind in kinds} - every
+    rng, unknown = np.random.default_rng(0), dict[str, list[bool]]()
+    for sample, view in zip(samples, views, strict=True):
+        facts = list(sample.facts)
+        here = {*sample.boxes, *(name for fact in facts for name in fact.arguments)}
+        for group, names in {"unrelated": set(UNRELATED), "other colours": recoloured, "other pictures": every}.items():
+            queries = []
+            for name in sorted(names - here):
+                fact = facts[rng.integers(len(facts))]
+                slot = rng.integers(len(fact.arguments))
+                queries.append(str(Fact(fact.predicate, (*fact.arguments[:slot], name, *fact.arguments[slot + 1 :]))))
+            unknown.setdefault(group, []).extend(answer.truth is phier.Truth.UNKNOWN for answer in view.ask(queries))
+    return {
+        group: {"queries": len(each), "unknown_rate": float(np.mean(each))} for group, each in unknown.items() if each
+    }
+
+
+def after_adapt(model: Model, pool: Sequence[Sample], tests: Sequence[Sample], draws: int) -> dict[str, Any]:
+    """Each draw takes its photographs from as many groups as it can."""
+    results, names = [], state_names(tests)
+    for draw in range(draws):
+        shuffled = [pool[index] for index in np.random.default_rng(draw).permutation(len(pool))]
+        firsts = {id(one) for one in {sample.group or sample.image: sample for sample in shuffled}.values()}
+        chosen = sorted(shuffled, key=lambda sample: id(sample) not in firsts)[:PHOTOGRAPHS]
+        adapted = adapt_model(model, chosen, list(model_features(model, [sample.image for sample in chosen]))).model
+        results.append(by_state([one for image in answer_samples(adapted, tests) for one in image], names))
+    measures = ("balanced_accuracy", "unknown_rate", "answered_accuracy", "wrong_true_rate")
+    return {
+        state: {
+            key: spread(values)
+            for key in measures
+            if (values := [v for one in results if (v := one[state][key]) is not None])
+        }
+        for state in results[0]
+    }
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+    add = parser.add_argument
+    add("dataset", type=Path)
+    add("--model", default="household", help="a name or a folder")
+    add("--split", default="test", help="the rows to score; the others, but for test, are what `adapt` draws from")
+    add("--draws", type=int, default=5, help="of ten photographs; 0 leaves `adapt` out")
+    add("--results", type=Path, default=RESULTS, help="the folder to write to")
+    options = parser.parse_args(arguments)
+
+    samples = [sample for sample in read_dataset(options.dataset) if sample.facts]
+    tests = [sample for sample in samples if sample.split == options.split]
+    pool = [sample for sample in samples if sample.split not in (options.split, "test")]
+    model = phier.load(options.model)
+    perceptions = [model.perceive(one) for one in model_features(model, [sample.image for sample in tests])]
+    views = [model.view(one) for one in perceptions]
+    outcomes = [one for view, sample in zip(views, tests, strict=True) for one in ask_labelled(view, sample)]
+    content = {
+        "split": options.split,
+        "images": len(tests),
+        "familiar_images": sum(one.familiar for one in perceptions),
+        "overall": asdict(measure(outcomes)),
+        "states": by_state(outcomes, state_names(tests)),
+        "coverage": coverage_curve(outcomes),
+        "absent": absent_objects(tests, views),
+        "draws": options.draws,
+        "adapted": after_adapt(model, pool, tests, options.draws) if options.draws and pool else {},
+    }
+    write_result(options.results / f"household_{options.dataset.name}.json", options.dataset, content)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,89 @@
+"""phier import"""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from phier.cli.common import Commands, add_command, at_least, show
+
+if TYPE_CHECKING:
+    from phier.importing.output import Imported
+
+logger = logging.getLogger(__name__)
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("import", help="Make a dataset from a bag, from photographs, or from another layout.")
+    kinds = parser.add_subparsers(required=True, metavar="KIND")
+
+    add = add_command(kinds, "bag", run_bag, "out").add_argument
+    add("source", metavar="BAG", type=Path, help="a rosbag2 folder, or an .mcap, .db3 or .bag file")
+    add("--query", action="append", default=[], help="a fact to label in each frame; may be repeated")
+    add("--topic", action="append", default=[], help="may be repeated (default: every image topic)")
+    add("--count", type=at_least(1), default=20, help="frames from each topic, evenly spread (default: %(default)s)")
+    add("--every", type=_seconds, metavar="SECONDS", help="take a frame this often, in place of --count")
+
+    add = add_command(kinds, "folders", run_folders, "out").add_argument
+    add("source", metavar="DIR", type=Path, help='holds folders such as "Open(drawer)/true" and "Open(drawer)/false"')
+    add("--query", help="the one fact, if DIR itself holds the true and false folders")
+
+    add = add_command(kinds, "calvin", run_calvin, "out").add_argument
+    add("source", metavar="DIR", type=Path, help="a folder of episode_*.npz, or one with training/ and validation/")
+    add("--scene", required=True, help="the desk, A to D, which decides the blocks' order in scene_obs")
+    add("--stride", type=at_least(1), default=1, help="take every so many time steps; 30 is one a second (default: 1)")
+    add(
+        "--steps",
+        type=at_least(0),
+        nargs=2,
+        metavar=("FIRST", "LAST"),
+        help="only these, for a folder of several desks",
+    )
+
+    add = add_command(kinds, "phier", run_authors, "out").add_argument
+    add("source", metavar="DIR", type=Path, help="calvin/, behavior/ or real_behavior/")
+
+
+def _seconds(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text} is no length of time; give a number above 0")
+    return float(text)
+
+
+def run_bag(options: argparse.Namespace) -> None:
+    """Sample a rosbag's frames, and write a CSV for their labels. Needs no ROS."""
+    from phier.importing.bag import import_bag
+
+    result = import_bag(options.source, options.out, options.count, options.every, options.topic, options.query)
+    _show(options, result, f"{result.images} frames. Fill in {result.labels}, then run: phier adapt")
+
+
+def run_folders(options: argparse.Namespace) -> None:
+    """Read photographs that are sorted into true and false folders."""
+    from phier.importing.folders import import_folders
+
+    _show(options, import_folders(options.source, options.out, options.query))
+
+
+def run_calvin(options: argparse.Namespace) -> None:
+    """Read CALVIN's episode files, and label them from their scene_obs."""
+    from phier.importing.calvin import import_calvin
+
+    _show(options, import_calvin(options.source, options.out, options.scene, options.stride, options.steps))
+
+
+def run_authors(options: argparse.Namespace) -> None:
+    """Read one of the PHIER authors' sets."""
+    from phier.importing.authors import import_authors
+
+    _show(options, import_authors(options.source, options.out))
+
+
+def _show(options: argparse.Namespace, result: Imported, text: str = "") -> None:
+    for warning in result.warnings:
+        logger.warning("warning: %s", warning)
+    show(options, asdict(result), text or f"{result.images} images and {result.facts} facts in {result.labels}")

@@ -1,0 +1,102 @@
+"""Record a dataset from a live OmniGibson scene. It only calls the objects that it is given, and imports no torch."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from itertools import permutations
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from phier.data.layout import JSONL_FILE, SPLITS, claim_folder
+from phier.errors import ConfigError
+from phier.files import whole_lines
+from phier.query import Fact, is_name, name_key, name_words
+from phier.scenes.frame import VISIBLE, Frame
+from phier.scenes.kit.facts import Box, Label, sideways
+
+__all__ = ["Recorder"]
+
+MAX_OBJECTS = 255  # a mask holds one byte a pixel
+# OmniGibson's own Under needs no contact, and its Contains is about particles. Ours are OnTop and Inside, swapped.
+RELATIONS = {"OnTop": "Under", "Inside": "Contains", "Touching": None, "NextTo": None}
+STATES = {"Open": ("Open", "Closed"), "ToggledOn": ("TurnedOn", "TurnedOff")}
+
+
+class Recorder:
+    """Adds frames to the dataset folder `out`, which may hold those of an earlier recorder."""
+
+    def __init__(self, out: str | PathLike[str]) -> None:
+        self._out = Path(out)
+        claim_folder(self._out, {"recorder": "omnigibson"})
+        for folder in ("images", "masks"):
+            (self._out / folder).mkdir(exist_ok=True)
+        self._count = len(whole_lines(self._out / JSONL_FILE, mend=True))
+
+    def record(
+        self, sensor: Any, objects: Mapping[str, Any], *, group: str | None = None, split: str | None = None
+    ) -> None:
+        """Save what a VisionSensor sees now. `objects` maps the names that queries will use to the scene's objects."""
+        if not 0 < len(set(map(name_key, objects))) == len(objects) <= MAX_OBJECTS or not all(map(is_name, objects)):
+            raise ConfigError(f"give 1 to {MAX_OBJECTS} objects, under distinct names such as coffee_cup")
+        if split not in (None, *SPLITS):
+            raise ConfigError(f"there is no split {split!r}. Give one of {', '.join(SPLITS)}")
+        named = {name_words(name): thing for name, thing in objects.items()}
+        image, segments = _observe(sensor, [thing.name for thing in named.values()])
+        masks = {name: segments == value for value, name in enumerate(named, 1)}
+        boxes = {
+            name: box
+            for name, mask in masks.items()
+            if mask.mean() >= VISIBLE and (box := Image.fromarray(mask).getbbox())
+        }
+        facts = _read_facts(named, boxes)
+        shown, hidden = (
+            {str(fact): label for fact, label in facts.items() if (set(fact.arguments) <= boxes.keys()) is seen}
+            for seen in (True, False)
+        )
+        row = Frame(image, segments, tuple(named), shown, hidden, "omnigibson").save(self._out, self._count, split)
+        with (self._out / JSONL_FILE).open("a", encoding="utf-8") as labels:
+            print(json.dumps(row | {"group": group}), file=labels)
+        self._count += 1
+
+
+def _observe(sensor: Any, names: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    result = sensor.get_obs()
+    if not isinstance(result, tuple) or not {"rgb", "seg_instance"} <= result[0].keys():
+        raise ConfigError(
+            "the sensor must be enabled, with the modalities rgb and seg_instance, in OmniGibson 1.0 or later"
+        )
+    observed, info = result
+    # Later versions give tensors where earlier ones give arrays.
+    rgba, ids = (
+        np.asarray(one.cpu() if hasattr(one, "cpu") else one) for one in map(observed.get, ("rgb", "seg_instance"))
+    )
+    segments = np.zeros(ids.shape, np.uint8)
+    for instance, name in info["seg_instance"].items():
+        if name in names:
+            segments[ids == int(instance)] = names.index(name) + 1
+    return np.ascontiguousarray(rgba[..., :3], np.uint8), segments
+
+
+def _read_facts(objects: dict[str, Any], boxes: dict[str, Box]) -> dict[Fact, bool]:
+    states = {
+        name: {kind.__name__: state for kind, state in getattr(thing, "states", {}).items()}
+        for name, thing in objects.items()
+    }
+    facts: dict[Fact, Label] = {}
+    for name, own in states.items():
+        for state in (state for state in STATES if state in own):
+            value = bool(own[state].get_value())
+            facts |= {Fact(STATES[state][0], (name,)): value, Fact(STATES[state][1], (name,)): not value}
+    for a, b in permutations(objects, 2):
+        for state in (state for state in RELATIONS if state in states[a] and state in states[b]):
+            facts[Fact(state, (a, b))] = bool(states[a][state].get_value(objects[b]))
+            if converse := RELATIONS[state]:
+                facts[Fact(converse, (b, a))] = facts[Fact(state, (a, b))]
+        sides = sideways(boxes.get(a), boxes.get(b), facts.get(Fact("NextTo", (a, b))))
+        facts |= {Fact(predicate, (a, b)): label for predicate, label in sides.items()}
+    return {fact: label for fact, label in facts.items() if label is not None}

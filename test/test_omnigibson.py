@@ -1,0 +1,70 @@
+"""The recorder, against stand-ins with the interface that OmniGibson's source has. OmniGibson itself is not run."""
+
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from phier import PhierError
+from phier.data.dataset import read_dataset
+from phier.omnigibson import Recorder
+
+
+def thing(name, **states):
+    """`states` maps each state's class to its instance. A relation's value is the names that it holds with."""
+
+    def state(value):
+        return SimpleNamespace(get_value=lambda other=None: np.bool_(value if other is None else other.name in value))
+
+    return SimpleNamespace(name=name, states={type(kind, (), {}): state(value) for kind, value in states.items()})
+
+
+def sensor(convert=np.asarray):
+    ids = np.zeros((20, 30), np.int32)
+    ids[5:10, 2:8], ids[5:15, 15:28], ids[18:] = 7, 300, 2
+    observed = {"rgb": convert(np.full((20, 30, 4), 90, np.uint8)), "seg_instance": convert(ids)}
+    info = {"seg_instance": {0: "background", 2: "floors_1", 7: "cup_1", 300: "cabinet_2"}}
+    return SimpleNamespace(get_obs=lambda: (observed, info))
+
+
+OBJECTS = {
+    "coffee_cup": thing("cup_1", NextTo=["cabinet_2"], Inside=[], Under=["cabinet_2"]),
+    "cabinet": thing("cabinet_2", NextTo=["cup_1"], Inside=[], Open=False, Under=[]),
+    "apple": thing("apple_3", NextTo=[], Inside=["cabinet_2"]),
+}
+
+
+def test_frames_become_a_dataset_that_a_later_recorder_adds_to(tmp_path):
+    Recorder(tmp_path).record(sensor(), OBJECTS, group="kitchen", split="val")
+    Recorder(tmp_path).record(sensor(torch.from_numpy), OBJECTS)
+    first, second = read_dataset(tmp_path)
+    assert {str(fact) for fact, label in first.facts.items() if label} == {
+        "Closed(cabinet)",
+        "NextTo(coffee cup, cabinet)",
+        "NextTo(cabinet, coffee cup)",
+        "LeftOf(coffee cup, cabinet)",
+        "OnLeft(coffee cup, cabinet)",
+        "RightOf(cabinet, coffee cup)",
+        "OnRight(cabinet, coffee cup)",
+    }
+    hidden = {str(fact) for fact, label in first.hidden_facts.items() if label}
+    assert hidden == {"Inside(apple, cabinet)", "Contains(cabinet, apple)"}
+    assert first.boxes == {"coffee cup": (2, 5, 8, 10), "cabinet": (15, 5, 28, 15)}
+    assert (first.group, first.split, second.facts) == ("kitchen", "val", first.facts)
+
+
+def test_wrong_use_is_refused(tmp_path):
+    with pytest.raises(PhierError, match="seg_instance"):
+        Recorder(tmp_path).record(SimpleNamespace(get_obs=dict), OBJECTS)
+    with pytest.raises(PhierError, match="distinct names"):
+        Recorder(tmp_path).record(sensor(), OBJECTS | {"Coffee Cup": OBJECTS["apple"]})
+    with pytest.raises(PhierError, match="already holds"):
+        Recorder(tmp_path.parent)
+
+
+def test_it_imports_no_torch():
+    script = "import sys, phier.omnigibson; sys.exit(bool({'torch', 'pybullet'} & sys.modules.keys()))"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
