@@ -46,9 +46,7 @@ class Vocabulary(Settings):
     predicates: tuple[str, ...]  # the trained ones, in the order of the model's predicate embeddings
     objects: tuple[str, ...]  # in the order of its object embeddings
     signatures: tuple[Signature, ...]
-    # These two are for models with a detector.
-    lifelike: tuple[str, ...] = ()  # kinds of object whose trained masks are trusted in unfamiliar frames too
-    shown: tuple[str, ...] = ()  # objects that `adapt` was shown in boxes; the detector finds them in every frame
+    shown: tuple[str, ...] = ()  # objects whose boxes `adapt` saw; a detector finds them in every frame
 
     @staticmethod
     def of(facts: Iterable[Fact], other_objects: Iterable[str] = ()) -> Vocabulary:

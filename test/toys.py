@@ -81,17 +81,31 @@ def tiny_siglip(folder):
     return _save(model, folder, _real_tokenizer(Recipe().backbone))
 
 
-def tiny_clip(folder):
-    torch.manual_seed(0)
+def _letters():
+    """A tokenizer of single letters, and the configuration of a text tower for it."""
     symbols = [letter + end for letter in string.ascii_lowercase + "." for end in ("", "</w>")]
     vocabulary = {symbol: index for index, symbol in enumerate([*symbols, "<|startoftext|>", "<|endoftext|>"])}
     last = len(vocabulary) - 1
-    config = transformers.CLIPConfig(
-        vision_config=TOWER | {"image_size": SIZE, "patch_size": 16},
-        text_config=TOWER | {"vocab_size": last + 1, "bos_token_id": last - 1, "eos_token_id": last},
-        projection_dim=24,
+    text = TOWER | {"vocab_size": last + 1, "bos_token_id": last - 1, "eos_token_id": last}
+    return transformers.CLIPTokenizer(vocab=vocabulary, merges=[]), text
+
+
+def tiny_clip(folder):
+    torch.manual_seed(0)
+    tokenizer, text = _letters()
+    vision = TOWER | {"image_size": SIZE, "patch_size": 16}
+    config = transformers.CLIPConfig(vision_config=vision, text_config=text, projection_dim=24)
+    return _save(transformers.CLIPModel(config), folder, tokenizer)
+
+
+def tiny_detector(folder):
+    torch.manual_seed(0)
+    tokenizer, text = _letters()
+    vision = TOWER | {"image_size": SIZE, "patch_size": 16}
+    config = transformers.OwlViTConfig(
+        vision_config=vision, text_config=text | {"max_position_embeddings": 32}, projection_dim=32
     )
-    return _save(transformers.CLIPModel(config), folder, transformers.CLIPTokenizer(vocab=vocabulary, merges=[]))
+    return _save(transformers.OwlViTForObjectDetection(config), folder, tokenizer)
 
 
 def tiny_bert(folder):

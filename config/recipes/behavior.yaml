@@ -11,7 +11,7 @@ appearance_dropout: 0.25
 colour_jitter: 0.15
 mirror: true
 loss:
-  balance: 0.7
+  balance: 0.8
   predicate_balance: 0.5
 calibration:
   max_error: 0.03

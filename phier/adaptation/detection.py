@@ -41,7 +41,9 @@ def teach_detector(
             named.setdefault(name, set()).add(index)
 
     # In frames like its training frames, the model's own masks are better than any that a few boxes could teach.
-    trained = {name for name in boxed if np.mean([finders[index].is_at_home(name) for index, _ in boxed[name]]) > 0.5}
+    trained = {
+        name for name in boxed if np.mean([finders[index].has_trained_mask(name) for index, _ in boxed[name]]) > 0.5
+    }
     found = {name: _count_found(name, shown, finders) for name, shown in boxed.items() if name not in trained}
     texts = {name: _fit(name, boxed[name], finders) for name, count in found.items() if count < len(boxed[name])}
     leniency = {

@@ -14,7 +14,8 @@ from scipy.optimize import minimize
 from scipy.special import expit, logsumexp, softmax
 
 from phier.adaptation.candidates import LOOKS_SHARE, Candidates
-from phier.readout.cues import LOOKS, MEASURES, Evidence
+from phier.readout.cues import MEASURES
+from phier.readout.evidence import LOOKS, Evidence
 from phier.readout.rules import NOISE, Lesson, Rules
 
 LENGTH_ODDS = (0.6, 0.3, 0.1)  # of rules with one, two and three tests

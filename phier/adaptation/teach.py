@@ -16,7 +16,8 @@ from phier.model import Model
 from phier.names import kind_of
 from phier.perception import Perception
 from phier.query import Fact
-from phier.readout.cues import Evidence, gather_evidence
+from phier.readout.cues import gather_evidence
+from phier.readout.evidence import Evidence
 from phier.readout.rules import Lesson, Readout, ReadoutInfo
 from phier.training.calibrate import fit_band
 from phier.training.recipe import CalibrationSettings

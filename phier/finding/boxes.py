@@ -18,7 +18,7 @@ from phier.nn.encoder import cell_centres
 from phier.nn.open_grounding import OpenMaps
 
 BACKBONE_WEIGHT = 50.0  # of the backbone's cosine likeness, against 1 for the detector's logit
-COLOUR_WEIGHT, COLOUR_FLOOR, COLOUR_PAR = 1.0, 0.03, 0.35  # a box of which COLOUR_PAR has the colour gains nothing
+COLOUR_WEIGHT, COLOUR_FLOOR, COLOUR_PAR = 2.0, 0.03, 0.2  # a box of which COLOUR_PAR has the colour gains nothing
 SEEN_SCORE = -0.9  # the least score of an object that counts as seen
 SHARPNESS = 2.0  # boxes' odds are exp(SHARPNESS * score)
 NOWHERE_SCORE = -1.0  # relative to SEEN_SCORE: the score of "not in the picture", which competes with the boxes

@@ -19,7 +19,7 @@ from phier.finding.base import Finder, Sighting, finite
 from phier.finding.boxes import Candidates, gather_places
 from phier.lexicon import Lexicon
 from phier.model_folder import ModelInfo
-from phier.names import kind_of, split_colour
+from phier.names import split_colour
 from phier.nn.encoder import MASK_SIZE
 from phier.nn.network import Network
 from phier.nn.open_encoder import OpenEncoder, OpenObjects
@@ -59,12 +59,7 @@ class OpenFinder(Finder):
 
     def has_trained_mask(self, name: str) -> bool:
         vocabulary = self._info.vocabulary
-        trusted = self._familiar or kind_of(name) in vocabulary.lifelike
-        return trusted and name in vocabulary.objects and name not in vocabulary.shown
-
-    def is_at_home(self, name: str) -> bool:
-        """Whether the model was trained on this object, in frames like this one."""
-        return self._familiar and self.has_trained_mask(name)
+        return self._familiar and name in vocabulary.objects and name not in vocabulary.shown
 
     def coincide(self, first: int, second: int) -> bool:
         a, b = self._geometry[first, :4], self._geometry[second, :4]

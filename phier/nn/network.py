@@ -34,7 +34,7 @@ class Architecture(Settings):
     image_encoder: Pretrained | None = None  # the pixel encoder's ViT
     detector: Pretrained | None = None  # finds the objects that the open encoder has not learned
     detector_width: NonNegativeInt = 0  # C
-    scene_kinds: PositiveInt = 1  # clusters of training frames, by which a familiar frame is known
+    frame_axes: PositiveInt = 1  # directions of the training frames' pooled features, by which a like frame is known
     train_encoders: bool = False  # the pretrained encoders are trained too, and so are stored with the model
 
 
@@ -70,8 +70,8 @@ class Network(nn.Module):
         # With a fixed vocabulary, training a text encoder comes to training its outputs.
         self.object_texts = nn.Parameter(object_texts.clone(), architecture.train_encoders)  # (objects, D)
         self.predicate_texts = nn.Parameter(predicate_texts.clone(), architecture.train_encoders)  # (predicates, E)
-        self.frame_means: Tensor  # (scene kinds, D): the mean directions of the training frames' pooled features
-        self.register_buffer("frame_means", torch.zeros(architecture.scene_kinds, architecture.backbone_width))
+        self.frame_axes: Tensor  # (axes, D), orthonormal
+        self.register_buffer("frame_axes", torch.zeros(architecture.frame_axes, architecture.backbone_width))
         self.search_texts: Tensor  # (objects, D + C): what the detector's boxes are compared with; see Lexicon
         self.ordinary_text: Tensor  # (D,): the mean embedding of ORDINARY_WORDS
         if architecture.detector:
@@ -84,7 +84,7 @@ class Network(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return self.frame_means.device
+        return self.frame_axes.device
 
     def with_names(self, object_texts: Tensor, search_texts: Tensor | None = None) -> Network:
         """A copy that shares every layer; only its tables of names are its own."""
@@ -105,8 +105,9 @@ class Network(nn.Module):
         self.load_state_dict(state, strict=False)
 
     def frame_distance(self, pooled: Tensor) -> Tensor:
-        """(B, D) to (B,): how unlike the training frames each frame is, from 0 to 2."""
-        return 1 - functional.cosine_similarity(pooled.float()[:, None], self.frame_means, dim=-1).amax(1)
+        """(B, D) to (B,): 1 minus the cosine of each frame's angle to the span of the training frames' axes."""
+        distance: Tensor = 1 - (functional.normalize(pooled.float(), dim=-1) @ self.frame_axes.T).norm(dim=-1)
+        return distance
 
     def ground(self, features: Features, objects: Tensor) -> Objects:
         """`objects` is (B, K), indices into the vocabulary's objects."""

@@ -16,6 +16,7 @@ from itertools import product
 import numpy as np
 
 from phier.perception import Perception, State
+from phier.readout.evidence import Evidence
 from phier.vocabulary import Vocabulary
 
 VARIABLES = ("?a", "?b")
@@ -41,8 +42,6 @@ MEASURES: dict[str, Callable[..., float]] = {
     "#|dy|": lambda a, b: abs(a[1] - b[1]),
     "#distance": lambda a, b: np.hypot(a[0] - b[0], a[1] - b[1]),
 }
-# Long vectors, each reduced to one more cue: its likeness to the true examples rather than the false ones.
-LOOKS = ("#looks of the objects", "#looks of their surroundings", "#looks of the frame")
 
 
 @dataclass(frozen=True)
@@ -58,22 +57,6 @@ class Cue:
     def parse(text: str) -> Cue:
         name, arguments = text.removesuffix(")").split("(")
         return Cue(name, tuple(tuple(options.split("|")) for options in arguments.split(", ")))
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What rules are fitted to and applied to: one row a fact."""
-
-    cues: np.ndarray  # (n, C)
-    looks: tuple[np.ndarray, ...]  # (n, width) for each of LOOKS
-
-    def __getitem__(self, rows: np.ndarray) -> Evidence:
-        return Evidence(self.cues[rows], tuple(look[rows] for look in self.looks))
-
-    @staticmethod
-    def join(parts: Sequence[Evidence]) -> Evidence:
-        looks = zip(*(part.looks for part in parts), strict=True)
-        return Evidence(np.concatenate([part.cues for part in parts]), tuple(map(np.concatenate, looks)))
 
 
 def any_of(cues: Iterable[Cue]) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from phier.calibration import Band
-from phier.readout.cues import LOOKS, Evidence
+from phier.readout.evidence import LOOKS, Evidence
 from phier.settings import Settings
 from phier.vocabulary import Signature
 

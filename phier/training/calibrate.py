@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 import torch
-from scipy.cluster.vq import kmeans2
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_expit
 from torch import Tensor
@@ -31,16 +29,15 @@ def calibrate(
     validation: Sequence[Example],
     settings: CalibrationSettings,
 ) -> Calibration:
-    """Also sets the network's `frame_means`."""
+    """Also sets the network's `frame_axes`."""
     is_open = isinstance(network.encoder, OpenEncoder)
     logits, labels, predicates = score(network, validation, answerable=is_open)
     if not len(logits):  # it sees nothing yet
         logits, labels, predicates = score(network, validation)
     temperature = fit_temperature(logits, labels)
     probabilities = expit(logits / temperature)
-    network.frame_means.copy_(
-        _cluster(functional.normalize(_pooled(network, training), dim=-1), len(network.frame_means))
-    )
+    axes = torch.linalg.svd(functional.normalize(_pooled(network, training), dim=-1), full_matrices=False)[2]
+    network.frame_axes[: len(axes)] = axes[: len(network.frame_axes)]
     distances, margin = network.frame_distance(_pooled(network, validation)), settings.frame_margin
     # Past the limit an open model turns to its detector, which does less harm than trusting the wrong masks.
     farthest = float(distances.quantile(FAMILIAR_SHARE) if is_open else distances.max())
@@ -53,14 +50,6 @@ def calibrate(
         max_frame_distance=2.0 if margin is None else float(np.clip(margin * farthest, 0, 2)),
         needs_colour=not is_open and not any(example.features.has_grey_frame() for example in training),
     )
-
-
-def _cluster(points: Tensor, count: int) -> Tensor:
-    """(count, D): k-means, from evenly spaced points."""
-    start = points[torch.linspace(0, len(points) - 1, count).long()]
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "One of the clusters is empty")  # it keeps its starting point
-        return torch.from_numpy(kmeans2(points.cpu().numpy(), start.cpu().numpy(), minit="matrix")[0])
 
 
 @torch.no_grad()

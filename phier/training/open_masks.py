@@ -14,7 +14,7 @@ from phier.nn.open_grounding import NO_MASK
 from phier.training.examples import Batch
 from phier.training.losses import mask_loss
 
-BOXED_SHARES = (0, 0, 0, 0.5, 1, 1)  # each frame draws the share of its objects that come from boxes
+BOXED_SHARES = (0, 0, 0.5, 1, 1)  # each frame draws the share of its objects that come from boxes
 MISSED = 0.05  # of those, the share that the stand-in fails to find
 COLOUR_NAMED = 0.6  # and the share whose colour it is told
 SHAKE, SLIP, SLIPS = 0.06, 0.2, 0.15  # an edge's usual error in box sizes, its error in a slip, and the share of slips

@@ -43,7 +43,6 @@ class Recipe(Settings):
     encoder: EncoderKind = "shared"  # open takes any name and camera; pixel is the paper's; whole uses no masks at all
     detector: str = "google/owlvit-base-patch32"  # the open encoder's
     detector_revision: str | None = None
-    lifelike: tuple[str, ...] = ()  # kinds of object that look in the training frames as they do anywhere else
     skip_predicates: tuple[str, ...] = ()  # labelled but not trained, such as converses
     backbone_share: float = Field(1.0, gt=0, le=1)  # of the frames get a backbone pass; the rest teach pixel layers
     image_encoder: str = "google/vit-base-patch16-224"  # the pixel encoder's ViT

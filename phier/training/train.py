@@ -27,7 +27,6 @@ from phier.errors import ConfigError, DatasetError
 from phier.hierarchy import Hierarchy
 from phier.lexicon import ORDINARY_WORDS
 from phier.model_folder import WEIGHTS_FILE, ModelInfo, check_free, write_model
-from phier.names import kind_of
 from phier.nn.network import Architecture, Network, Pretrained
 from phier.nn.pixel_encoder import PixelEncoder, masked_images, object_sets
 from phier.query import name_key
@@ -42,7 +41,6 @@ from phier.vocabulary import Vocabulary, check_arity
 logger = logging.getLogger(__name__)
 
 LOG_FOLDER = "logs"
-SCENE_KINDS = 32
 
 
 def train(recipe: Recipe, out: Path, device: str = "auto", cache: Path | None = None) -> ModelInfo:
@@ -122,9 +120,7 @@ def _vocabulary(samples: list[Sample], hierarchy: Hierarchy, recipe: Recipe) -> 
             f"every training label of {one_sided[0].predicate} is the same, so the model would always give that "
             "answer. Label images of the other case, or remove the predicate"
         )
-    if unknown := set(recipe.lifelike) - set(map(kind_of, vocabulary.objects)):
-        raise ConfigError(f"lifelike names {min(unknown)}, which is no kind of object in the data. Leave colours out")
-    return vocabulary.model_copy(update={"lifelike": recipe.lifelike})
+    return vocabulary
 
 
 def untrained(
@@ -150,7 +146,7 @@ def untrained(
             image_encoder=image_encoder,
             detector=Pretrained(name=detector.name, revision=detector.revision) if detector else None,
             detector_width=detector.width if detector else 0,
-            scene_kinds=SCENE_KINDS if detector else 1,
+            frame_axes=max(1, object_texts.shape[1] // 6) if detector else 1,
             train_encoders=recipe.train_encoders,
         ),
         vocabulary=vocabulary,
