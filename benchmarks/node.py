@@ -22,17 +22,20 @@ FRAMES = Path(__file__).parent.parent / "test" / "data" / "calvin"
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=RESULTS / "calvin_node.json")
+    parser.add_argument("--model", default="calvin", help="a shipped model's name")
+    parser.add_argument("--data", type=Path, default=FRAMES, help="each call asks all the facts of its first frames")
+    parser.add_argument("--frames", type=int, default=20)
+    parser.add_argument("--results", type=Path, default=RESULTS, help="the folder to write to")
     options = parser.parse_args()
-    samples = read_dataset(FRAMES)[:20]
+    samples = read_dataset(options.data)[: options.frames]
     queries = list(dict.fromkeys(str(fact) for sample in samples for fact in sample.facts))
     new: list[float] = []
     same: list[float] = []
     start = time.monotonic()
-    with running_node() as (robot, process), tempfile.TemporaryDirectory() as folder:
+    with running_node(options.model) as (robot, process), tempfile.TemporaryDirectory() as folder:
         started = time.monotonic() - start
         for sample in samples:
-            Image.open(sample.image).resize((640, 480)).save(Path(folder) / "frame.png")
+            Image.open(sample.image).convert("RGB").resize((640, 480)).save(Path(folder) / "frame.png")
             robot.show(Path(folder) / "frame.png")
             for times in (new, same):
                 moment = robot.get_clock().now()
@@ -49,7 +52,7 @@ def main() -> None:
         "new_frame_ms": statistics.median(new),
         "same_frame_ms": statistics.median(same),
     }
-    write_result(options.out, FRAMES, dict(content))
+    write_result(options.results / f"{options.model}_node.json", options.data, dict(content))
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ def draw_items(samples: Sequence[Sample], state: str, true: int, false: int, see
         order = np.random.default_rng([seed, zlib.crc32(state.encode())]).permutation(len(samples))
     items = []
     for label, count in ((True, true), (False, false)):
-        matching = [samples[index] for index in order if samples[index].facts.get(fact) is label]
+        matching = [samples[index] for index in order.tolist() if samples[index].facts.get(fact) is label]
         if len(matching) < count:
             raise DatasetError(f"{state} is {label} in {len(matching)} frames, and {count} are needed. Render more")
         items += [Item(sample, fact, label) for sample in matching[:count]]
@@ -79,7 +79,7 @@ class Examples:
 
     def __init__(self, protocol: Protocol, dataset: Path, split: str, test_examples: int) -> None:
         self.protocol, self._split, self._half = protocol, split, test_examples // 2
-        self._samples = read_dataset(dataset)
+        self.dataset, self._samples = dataset, read_dataset(dataset)
         self._seed = None if protocol.shared_frames else 0
         self._tests: dict[str, list[Item]] = {}
 

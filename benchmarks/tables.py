@@ -9,7 +9,14 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).parent.parent
-PAGES = ("README.md", "docs/results.md", "models/calvin/README.md")
+PAGES = ("README.md", "docs/results.md", "models/calvin/README.md", "models/household/README.md")
+REAL_SETS = ("real_blocks", "real_rooms")
+ANSWERS = {
+    "balanced_accuracy": "Balanced accuracy",
+    "unknown_rate": "UNKNOWN",
+    "answered_accuracy": "Right when answered",
+    "wrong_true_rate": "Wrong TRUE",
+}
 SUMMARY = {
     "seen": "Seen",
     "unseen_zero_shot": "Unseen, no shot",
@@ -21,8 +28,8 @@ SUMMARY = {
 }
 
 
-def _result(name: str) -> Any:
-    return json.loads((ROOT / "benchmarks" / "results" / f"calvin_{name}.json").read_bytes())
+def _result(name: str, model: str = "calvin") -> Any:
+    return json.loads((ROOT / "benchmarks" / "results" / f"{model}_{name}.json").read_bytes())
 
 
 def _cell(value: Any) -> str:
@@ -53,9 +60,71 @@ def _accuracy_rows() -> list[tuple[str, float]]:
 
 
 def _headline() -> str:
-    accuracy, few_shot = _accuracy_rows(), _result("states")["rows"]["PHIER"]
-    rows = [*accuracy[1:2], *accuracy[4:6], ("Unseen states from 5 true and 5 false examples", few_shot["unseen"])]
-    return _table(["On our CALVIN renders, never trained on", ""], rows)
+    blocks, rooms = (_result(name, "household") for name in REAL_SETS)
+    stacks, protocol = "OnTop(block, block)", _result("states", "household")["rows"]["PHIER"]
+    rows = [
+        ("Real blocks: `OnTop(block, block)`, balanced accuracy", blocks["states"][stacks]["balanced_accuracy"]),
+        ("The same after `adapt` on ten photographs", blocks["adapted"][stacks]["balanced_accuracy"]),
+        ("Real rooms: `LeftOf` and `RightOf`, balanced accuracy", rooms["overall"]["balanced_accuracy"]),
+        ("Real rooms: facts that are answered", 1 - rooms["overall"]["unknown_rate"]),
+        ("Real rooms: TRUE answers that are wrong", rooms["overall"]["wrong_true_rate"]),
+        ("Household renders, the paper's protocol: seen states", protocol["seen"]),
+        ("The same, unseen states from 5 true and 5 false examples", protocol["unseen"]),
+    ]
+    return _table(["On test pictures", ""], rows)
+
+
+def _real_states() -> str:
+    results = [_result(name, "household") for name in REAL_SETS]
+    columns = {"facts": "Facts", "true_facts": "True", **ANSWERS, "calibration_error": "Calibration error"}
+    return _columns("State", {state: row for one in results for state, row in one["states"].items()}, columns)
+
+
+def _real_adapted() -> str:
+    results = [_result(name, "household") for name in REAL_SETS]
+    return _columns("State", {state: row for one in results for state, row in one["adapted"].items()}, ANSWERS)
+
+
+def _absent() -> str:
+    rows = []
+    for name in REAL_SETS:
+        result = _result(name, "household")
+        rows.append((name, "present", result["overall"]["facts"], result["overall"]["unknown_rate"]))
+        rows += [(name, f"absent: {group}", *one.values()) for group, one in result["absent"].items()]
+    return _table(["Set", "Objects", "Queries", "UNKNOWN"], rows)
+
+
+def _coverage() -> str:
+    keys, curves = (
+        ("coverage", "accuracy", "wrong_true_rate"),
+        [_result(name, "household")["coverage"] for name in REAL_SETS],
+    )
+    header = [f"{name}: {measure}" for name in ("Blocks", "Rooms") for measure in ("answered", "right", "wrong TRUE")]
+    rows = (
+        [str(points[0]["confidence"]), *(one[key] for one in points for key in keys)]
+        for points in zip(*curves, strict=True)
+    )
+    return _table(["Least confidence", *header], rows)
+
+
+def _transfer() -> str:
+    rows = _result("transfer", "household")["rows"]
+    states = list(rows["PHIER"]["zero_shot"])
+    cells = (
+        [name, stage.replace("_", "-"), *map(row.get, states)]
+        for name, stages in rows.items()
+        for stage, row in stages.items()
+    )
+    return _table(["Method", "", *states], cells)
+
+
+def _rendered() -> str:
+    household, blocks = (_result(f"renders_{scene}", "household") for scene in ("household", "blocks"))
+    parts = [(household["as_shipped"], key) for key in ("balanced_accuracy", "unknown_rate", "wrong_true_rate")]
+    parts += [(household["unfamiliar"], "balanced_accuracy"), (blocks["as_shipped"], "balanced_accuracy")]
+    names = sorted({name for result, _ in parts for name in result["predicates"]})
+    rows = ([name, *(result["predicates"].get(name, {}).get(key) for result, key in parts)] for name in names)
+    return _table(["Predicate", "Household", "UNKNOWN", "Wrong TRUE", "Household, by the detector", "Blocks"], rows)
 
 
 def _predicates() -> str:
@@ -70,19 +139,22 @@ def _predicates() -> str:
     return _columns("Predicate", _result("accuracy")["predicates"], columns)
 
 
-def _methods() -> str:
-    rows = {
-        name: row for part in ("states", "pixel", "baselines", "vlm") for name, row in _result(part)["rows"].items()
-    }
-    return _columns("Method", rows, SUMMARY)
+def _methods(model: str, parts: Sequence[str]) -> str:
+    rows = {name: row for part in parts for name, row in _result(part, model)["rows"].items()}
+    return _columns("Method", rows, {key: title for key, title in SUMMARY.items() if key in rows["PHIER"]})
 
 
-def _ablation(part: str) -> str:
-    return _columns("Model", _result("ablations")[part], dict(list(SUMMARY.items())[:3]))
+def _states(model: str) -> str:
+    states = _result("states", model)["rows"]["PHIER"]["states"]
+    return _columns("State", states, {"zero_shot": "No shot", "five_shot": "After 5 + 5"})
 
 
-def _shots() -> str:
-    curves = _result("shots")["curves"]
+def _ablation(part: str, model: str = "calvin") -> str:
+    return _columns("Model", _result("ablations", model)[part], dict(list(SUMMARY.items())[:3]))
+
+
+def _shots(model: str = "calvin") -> str:
+    curves = _result("shots", model)["curves"]
     return _columns("True examples, and as many false", curves, {count: count for count in curves["PHIER"]})
 
 
@@ -96,33 +168,42 @@ def _new_predicates() -> str:
 
 
 def _costs() -> str:
-    node = _result("node")
-    rows = [
-        ("The node's peak memory", f"{node['peak_gigabytes']:.2f} GB"),
-        ("From start to the service appearing", f"{node['start_seconds']:.0f} s"),
-        (f"A call of {node['queries']} queries on a new 640x480 frame, median", f"{node['new_frame_ms']:.0f} ms"),
-        ("The same call on the same frame again", f"{node['same_frame_ms']:.0f} ms"),
-        (
-            "`adapt` on ten images with cached features, slowest",
-            f"{_result('new_predicates')['slowest_adapt_seconds']:.1f} s",
-        ),
-    ]
-    return _table(["Cost", ""], rows)
+    measures = {
+        "peak_gigabytes": ("The node's peak memory", "{:.2f} GB"),
+        "start_seconds": ("From start to the service appearing", "{:.0f} s"),
+        "queries": ("Queries in a call", "{}"),
+        "new_frame_ms": ("A call on a new 640x480 frame, median", "{:.0f} ms"),
+        "same_frame_ms": ("The same call on the same frame again", "{:.0f} ms"),
+    }
+    nodes = [_result("node", model) for model in ("household", "calvin")]
+    rows = [[title, *(form.format(node[key]) for node in nodes)] for key, (title, form) in measures.items()]
+    slowest = _result("new_predicates")["slowest_adapt_seconds"]
+    rows.append(["`adapt` of one predicate on ten images with cached features, slowest", "", f"{slowest:.1f} s"])
+    return _table(["Cost", "`household`", "`calvin`"], rows)
 
 
 TABLES: dict[str, Callable[[], str]] = {
     "headline": _headline,
     "accuracy": lambda: _table(["Measure", ""], _accuracy_rows()),
     "predicates": _predicates,
-    "methods": _methods,
+    "real_states": _real_states,
+    "real_adapted": _real_adapted,
+    "absent": _absent,
+    "coverage": _coverage,
+    "transfer": _transfer,
+    "rendered": _rendered,
+    "household_methods": lambda: _methods("household", ("states", "baselines", "vlm")),
+    "household_states": lambda: _states("household"),
+    "household_shots": lambda: _shots("household"),
+    "household_added": lambda: _ablation("added", "household"),
+    "household_removed": lambda: _ablation("removed", "household"),
+    "methods": lambda: _methods("calvin", ("states", "pixel", "baselines", "vlm")),
     "readings": lambda: _columns(
         "Method",
         _result("states")["rows"],
         {"unseen": "5 true and 5 false", "unseen_from_five_in_all": "3 true and 2 false"},
     ),
-    "states": lambda: _columns(
-        "State", _result("states")["rows"]["PHIER"]["states"], {"zero_shot": "No shot", "five_shot": "After 5 + 5"}
-    ),
+    "states": lambda: _states("calvin"),
     "added": lambda: _ablation("added"),
     "removed": lambda: _ablation("removed"),
     "shots": _shots,

@@ -84,12 +84,12 @@ def check_preconditions(robot: Robot, sample: Sample) -> list[str]:
 
 
 @contextmanager
-def running_node() -> Iterator[tuple[Robot, subprocess.Popen[bytes]]]:
+def running_node(model: str) -> Iterator[tuple[Robot, subprocess.Popen[bytes]]]:
     # The demo's traffic stays on this computer, apart from any robot's. Humble reads the second variable.
     os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(20 + os.getpid() % 80))
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
-    node = subprocess.Popen([sys.executable, "-m", "phier_ros.classifier", "--ros-args", "-p", "model:=calvin"])
+    node = subprocess.Popen([sys.executable, "-m", "phier_ros.classifier", "--ros-args", "-p", f"model:={model}"])
     try:
         rclpy.init()
         robot = Robot()
@@ -105,7 +105,7 @@ def running_node() -> Iterator[tuple[Robot, subprocess.Popen[bytes]]]:
 
 
 def main() -> None:
-    with running_node() as (robot, _):
+    with running_node("calvin") as (robot, _):
         verdicts = [verdict for sample in read_dataset(FRAMES) for verdict in check_preconditions(robot, sample)]
     print("\n" + ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in ("right", "unknown", "wrong")))
 

@@ -50,7 +50,7 @@ def ros(calvin):
 
 @pytest.fixture(scope="module")
 def shared_rig(ros):
-    with Rig(max_frame_age=1) as rig:
+    with Rig(model="calvin", max_frame_age=1) as rig:
         yield rig.ready()
 
 
@@ -281,7 +281,7 @@ def test_simulated_time_that_is_missing_stands_still_or_jumps_back(toy_folder, b
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_during_inference_ends_the_node_quietly_with_every_call_answered(drawer, number):
-    with Rig("-r", "image:=camera/compressed") as rig:
+    with Rig("-r", "image:=camera/compressed", model="calvin") as rig:
         rig.ready().play(jpeg(drawer[True]), topic="camera/compressed")
         waiting = rig.send(OPEN, rig.now() + 1000 * SECOND, timeout=1000)
         rig.ask_now(OPEN)
@@ -296,7 +296,7 @@ def test_a_signal_during_inference_ends_the_node_quietly_with_every_call_answere
 
 
 def test_a_signal_while_loading_ends_the_node_quietly():
-    with Rig() as rig:
+    with Rig(model="calvin") as rig:
         wait_until(lambda: "loading" in rig.log)
         rig.process.send_signal(signal.SIGINT)
         assert rig.process.wait(PATIENCE) == 0
@@ -317,6 +317,15 @@ def test_a_node_that_cannot_start_says_why_and_fails(parameters, cause):
         assert rig.process.wait(PATIENCE) == 1
         assert cause in rig.log
         assert "Traceback" not in rig.log
+
+
+def test_the_default_node_answers_about_any_name_in_a_photograph(household):
+    queries = ["LeftOf(flag, hat)", "(left-of hat flag)", "LeftOf(giraffe, hat)"]
+    with Rig() as rig:
+        rig.ready().play(raw(read_image(toys.PHOTOGRAPH)))
+        reply = rig.ask_now(queries)
+    assert (reply.error_code, [state.truth for state in reply.states]) == (0, [TRUE, FALSE, UNKNOWN])
+    assert reply.states[2].reason == "object not seen: giraffe"
 
 
 def test_a_failing_model_is_an_error_reply_and_the_next_call_is_served(toy):

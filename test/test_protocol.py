@@ -53,3 +53,13 @@ def test_training_shots_and_tests_share_no_frame(examples):
     assert Counter(item.label for item in examples.test(PROTOCOL.unseen[0])) == {True: 25, False: 25}
     with pytest.raises(DatasetError, match="Render more"):
         examples.shots(PROTOCOL.unseen, 500, 500, 0)
+
+
+def test_shared_frames_need_fewer_frames_and_stay_apart(examples):
+    shared = Examples(PROTOCOL.model_copy(update={"shared_frames": True}), examples.dataset, "test", 1000)
+    train, spread = ({item.sample.image for item in one.training["train"]} for one in (shared, examples))
+    shots = [{item.sample.image for item in shared.shots(PROTOCOL.unseen, 5, 5, draw)} for draw in range(2)]
+    assert len(train) < len(spread)
+    assert len(train | shots[0] | shots[1]) == len(train) + len(shots[0]) + len(shots[1])
+    labels = Counter(item.label for item in shared.test(PROTOCOL.seen[0]))
+    assert 25 < labels[True] == labels[False] < 80

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 import transformers
+from matplotlib import cbook
 from PIL import Image
 
 from phier.backbones.from_transformers import WEIGHTS, load_tokenizer
@@ -16,6 +17,8 @@ from phier.training.recipe import Recipe
 
 ROOT = Path(__file__).parent.parent
 CALVIN_FRAMES = ROOT / "test" / "data" / "calvin"
+# A portrait of Grace Hopper (US Navy, public domain) that comes with matplotlib. A flag hangs to the left of her.
+PHOTOGRAPH = cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)
 COLOURS = {"red box": (230, 30, 30), "blue box": (30, 30, 230), "green box": (30, 200, 30)}
 TRAINED = ("red box", "blue box")
 SIZE, SIDE = 64, 12

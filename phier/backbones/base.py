@@ -54,9 +54,9 @@ class Features:
 
     @staticmethod
     def join(batches: Sequence[Features]) -> Features:
-        return Features(
-            *(torch.cat([getattr(one, part) for one in batches]) for part in ("pixels", "patches", "pooled"))
-        )
+        parts = ([getattr(one, part) for one in batches] for part in ("pixels", "patches", "pooled"))
+        pixels, patches, pooled = map(torch.cat, parts)
+        return Features(pixels, patches, pooled)
 
 
 def resize(image: np.ndarray, size: int, device: torch.device | str = "cpu") -> Tensor:

@@ -36,7 +36,7 @@ class Candidates:
 
     @staticmethod
     def of(proposals: Proposals, maps: OpenMaps, ordinary_text: Tensor) -> Candidates:
-        semantic = BACKBONE_WEIGHT * _pool(proposals.boxes, maps.semantic[0], 1 / 3, 0.02)
+        semantic = BACKBONE_WEIGHT * _pool(proposals.boxes, maps.semantic[0], 1 / 3, 0.035)
         shares = _pool(proposals.boxes, maps.colours[0].exp().permute(1, 2, 0), 1 / 5, 0.005)
         return Candidates(
             boxes=proposals.boxes,
@@ -71,7 +71,8 @@ def gather_places(boxes: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np
     """Up to PLACES boxes, best first, and the chance of each. What is left of 1 is the chance of none."""
     best = np.argsort(-scores, kind="stable")[:BOXES]
     boxes, odds = boxes[best], softmax(SHARPNESS * np.append(scores[best], NOWHERE_SCORE).astype(float))[:-1] + 1e-12
-    places, chances = [], []
+    places: list[np.ndarray] = []
+    chances = []
     while len(boxes) and len(places) < PLACES:
         joined = overlaps(boxes, boxes[0]) > SAME_PLACE
         joined[0] = True

@@ -78,8 +78,8 @@ class OpenGrounder(nn.Module):
     def named_masks(self, maps: OpenMaps, names: Tensor) -> Tensor:
         """Logits (B, K, G, G), for (B, K, D) text embeddings of names that it was trained with."""
         filters = self.name_to_filter(functional.normalize(names - self.name_mean, dim=-1) * 16)
-        matches: Tensor = torch.einsum("bchw,bkc->bkhw", maps.detail, filters[..., :-1])
-        return matches + (filters[..., -1, None, None] - 3)
+        bias: Tensor = filters[..., -1, None, None] - 3
+        return torch.einsum("bchw,bkc->bkhw", maps.detail, filters[..., :-1]) + bias
 
     def seen_logits(self, mask_logits: Tensor) -> Tensor:
         """(B, K): whether each of `named_masks` shows an object, or only noise."""
@@ -113,5 +113,7 @@ class OpenGrounder(nn.Module):
         share = (central * coloured).sum((2, 3)) / central.sum((2, 3)).clamp_min(1e-9)
         summary = torch.stack([*(half.log() / 2 + 1).unbind(-1), typical.square().sum(-1), named, share], -1)
         edge, middle, like, colour, bias = (4 * self.box_weights(summary))[..., None, None].unbind(2)
-        logits: Tensor = (8 + edge.clamp_min(-4)) * within + middle * central + (4 + like) * alike + colour * coloured
-        return logits + (bias - 3)
+        logits: Tensor = (
+            (8 + edge.clamp_min(-4)) * within + middle * central + (4 + like) * alike + colour * coloured + (bias - 3)
+        )
+        return logits

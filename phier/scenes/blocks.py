@@ -28,7 +28,9 @@ class BlocksScene:
     def render(self, index: int, rng: np.random.Generator) -> Frame:
         stage, blocks = Stage(), _blocks(rng)
         extent = pick(rng, (0.3, 0.6, 1.5)) * rng.uniform(0.9, 1.3, 2)
-        layout = Layout([Thing("table", (slab(*2 * extent, -0.03, 0, any_surface(rng, 0.5)),), loose=False)])
+        layout = Layout(
+            [Thing("table", (slab(2 * extent[0], 2 * extent[1], -0.03, 0, any_surface(rng, 0.5)),), loose=False)]
+        )
         held = blocks.pop() if rng.random() < 0.18 else None
         _build_towers(stage, layout, blocks, rng)
         if held or rng.random() < 0.1:

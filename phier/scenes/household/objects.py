@@ -183,7 +183,7 @@ def _can(rng: Generator) -> Thing:
 
 def _book(rng: Generator) -> Thing:
     cover, (width, depth, height) = _printed(rng, "paper"), rng.uniform([0.13, 0.19, 0.022], [0.17, 0.24, 0.045])
-    boards = [slab(width, depth, *span, cover) for span in ((height - 0.003, height), (0, 0.003))]
+    boards = [slab(width, depth, low, high, cover) for low, high in ((height - 0.003, height), (0, 0.003))]
     spine = slab(0.004, depth, 0, height, cover).moved((0.002 - width / 2, 0, 0))
     pages = slab(width - 0.008, depth - 0.008, 0.003, height - 0.003, coloured(rng, "white"))
     return Thing("book", (*boards, spine, pages), top=_surface(height, 0.35 * width))

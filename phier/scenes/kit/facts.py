@@ -46,7 +46,9 @@ class Judge:
 
     def facts(self, pairs: Iterable[tuple[Thing, Thing]], stacked: bool = False) -> dict[Fact, bool]:
         """All that can be said of each named thing, and of each of `pairs` in both orders."""
-        rows = [((a,), self._states(a)) for a in self._layout.things if a.name]
+        rows: list[tuple[tuple[Thing, ...], dict[str, Label]]] = [
+            ((a,), self._states(a)) for a in self._layout.things if a.name
+        ]
         for a, b in pairs:
             touching, next_to = self._nearness(a, b)
             for pair in ((a, b), (b, a)):

@@ -55,7 +55,7 @@ class Paint:
 
 
 def pick(rng: np.random.Generator, options: Sequence[T]) -> T:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def hsv(hue: float, saturation: float, value: float) -> np.ndarray:
