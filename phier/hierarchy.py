@@ -85,6 +85,11 @@ class Hierarchy(Settings):
         )
         return [b for pair in ends for a, b in (pair, pair[::-1]) if name_key(a) == name_key(name)]
 
+    def is_handed(self, name: str) -> bool:
+        """Whether its converse is also its opposite, as LeftOf's is. A mirror swaps such a predicate's arguments."""
+        converses, opposites = (set(map(name_key, self.linked(name, kind))) for kind in ("converse", "opposite"))
+        return bool(converses & opposites)
+
     def ancestors(self, name: str) -> list[str]:
         """Nearest first. Their number is the predicate's specificity."""
         line = [found] if (found := self.find(name)) else []

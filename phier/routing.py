@@ -31,6 +31,12 @@ class Router:
     def __init__(self, info: ModelInfo, readouts: Sequence[Readout]) -> None:
         self._hierarchy, self._vocabulary = info.hierarchy, info.vocabulary
         self._eliminates = not info.is_open and info.architecture.encoder != "pixel"  # which pays a pass for each pair
+        # Of any two objects that are not level, such a predicate holds in exactly one order. OnLeft asks for more.
+        self.orderings = {
+            name
+            for name in info.vocabulary.predicates
+            if info.hierarchy.is_handed(name) and not info.hierarchy.ancestors(name)
+        }
         self._direct: dict[tuple[str, int], list[Route]] = {}
         trained = [Route(signature, general=info.is_open) for signature in info.vocabulary.signatures]
         taught = [Route(readout.info.signature, readout) for readout in readouts]

@@ -19,7 +19,8 @@ from phier.routing import Route, Router
 from phier.vocabulary import nearest_names
 
 NO_EVIDENCE = 0.5  # the probability of a fact about an object that the model cannot look for
-UNFAMILIAR_BAND = Band()  # the model's own bands were fitted to frames like its training frames
+# A model's own bands were fitted to frames like its training frames. This one was chosen on real photographs.
+UNFAMILIAR_BAND = Band(false_below=0.15, true_above=0.85)
 _NEGATION = {Truth.TRUE: Truth.FALSE, Truth.FALSE: Truth.TRUE, Truth.UNKNOWN: Truth.UNKNOWN}
 
 
@@ -45,7 +46,7 @@ class View:
         resolved = [self._resolve(text) for text in ([queries] if isinstance(queries, str) else queries)]
         questions = [one for one in resolved if isinstance(one, _Question)]
         self._perception.finder.find([name for question in questions for name in question.names])  # in one batch
-        self._perception.logits([self._state(question) for question in questions if question.route.readout is None])
+        self._perception.logits([state for one in questions if not one.route.readout for state in self._states(one)])
         return [one if isinstance(one, Answer) else self._answer(one) for one in resolved]
 
     def _resolve(self, text: str) -> _Question | Answer:
@@ -67,18 +68,22 @@ class View:
                 return Answer(text, probability=NO_EVIDENCE, reason=reason)
         return _Question(text, route, route.arguments(names), query.negated)
 
-    def _state(self, question: _Question) -> State:
-        return State(self._vocabulary.predicates.index(question.route.signature.predicate), question.names)
+    def _states(self, question: _Question) -> list[State]:
+        """The state asked about; and the other order too, for LeftOf and its like between a detector's boxes."""
+        predicate, names = question.route.signature.predicate, question.names
+        rough = self._is_open and not self._perception.familiar and predicate in self._router.orderings
+        orders = [names, names[::-1]] if rough and len(names) == 2 else [names]
+        return [State(self._vocabulary.predicates.index(predicate), order) for order in orders]
 
     def _probability(self, question: _Question) -> float:
         perception, vocabulary, names = self._perception, self._vocabulary, question.names
         if readout := question.route.readout:
-            return float(
-                readout.rules.probability(gather_evidence(perception, vocabulary, readout.info.cues, names))[0]
-            )
+            return float(readout.probability(gather_evidence(perception, vocabulary, readout.info.cues, names))[0])
         if elsewhere := self._router.alternatives(question.route, names):
             return float(expit(-cue_values(perception, vocabulary, [elsewhere], names)[0]))
-        return float(expit(perception.logits([self._state(question)])[0]))
+        asked, *reverse = expit(perception.logits(self._states(question)))
+        # Boxes are too rough to show that two things are level, so the chance of neither order is shared out.
+        return float((1 + asked - reverse[0]) / 2 if reverse else asked)
 
     def _band(self, route: Route) -> Band:
         if route.readout:

@@ -83,7 +83,9 @@ def test_each_name_is_encoded_once_and_few_are_kept(model, monkeypatch):
 
 def test_a_mirrored_batch_keeps_its_labels_true(batch):
     vocabulary, plain = batch
-    mirrored = augment.mirror(plain, augment.handed_predicates(Hierarchy.read(HIERARCHY), vocabulary.predicates))
+    mirrored = augment.mirror(
+        plain, torch.tensor(list(map(Hierarchy.read(HIERARCHY).is_handed, vocabulary.predicates)))
+    )
     questions = mirrored.questions
     for name, axis in (("LeftOf", 2), ("OnTop", 3)):
         profiles = mirrored.masks.float().sum(axis)

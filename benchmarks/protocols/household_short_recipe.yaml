@@ -3,7 +3,7 @@ format_version: 1
 encoder: open
 backbone_revision: 7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed
 detector_revision: cbc355fb364588351c5d51c7f74465e8e7ec6f72
-epochs: 4
+epochs: 3
 learning_rate: 4.0e-3
 appearance_dropout: 0.25
 colour_jitter: 0.15

@@ -51,7 +51,7 @@ def adapt_dataset(dataset: Path, load_source: Callable[[], Model], out: Path, ca
         ]
         raise DatasetError(f"nothing to learn from {dataset}: {'. '.join(causes)}")
     before, after = ([one.perceive(frame) for frame in features] for one in (source, model))
-    old_answers, changed = _count_changes(source, model, samples, before, after)
+    old_answers, changed = _count_changes(source, model, samples, {one.name for one in objects}, before, after)
     comparisons = tuple(_compare(source, model, samples, before, after))
     check_free(out)
     model.save(out)
@@ -124,12 +124,17 @@ def _was_taught(source: Model, model: Model, fact: Fact) -> bool:
 
 
 def _count_changes(
-    source: Model, model: Model, samples: list[Sample], before: list[Perception], after: list[Perception]
+    source: Model,
+    model: Model,
+    samples: list[Sample],
+    taught_objects: set[str],
+    before: list[Perception],
+    after: list[Perception],
 ) -> tuple[int, int]:
     """An open model knows states without end, so it is asked about the objects that the examples name most."""
     signatures = (*source.info.vocabulary.signatures, *(readout.signature for readout in source.info.readouts))
     counts = Counter(name for sample in samples for fact in sample.facts for name in _spelt(model, fact).arguments)
-    common = [name for name, _ in counts.most_common(CHECKED_OBJECTS)]
+    common = [name for name, _ in counts.most_common() if name not in taught_objects][:CHECKED_OBJECTS]
     known = {
         Fact(entry.predicate, names): None
         for entry in signatures

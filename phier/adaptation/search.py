@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, logsumexp, softmax
+from scipy.optimize import minimize, minimize_scalar
+from scipy.special import expit, log_expit, logit, logsumexp, softmax
 
 from phier.adaptation.candidates import LOOKS_SHARE, Candidates
 from phier.readout.cues import MEASURES
-from phier.readout.evidence import LOOKS, Evidence
+from phier.readout.evidence import LOOKS
 from phier.readout.rules import NOISE, Lesson, Rules
 
 LENGTH_ODDS = (0.6, 0.3, 0.1)  # of rules with one, two and three tests
@@ -41,8 +41,10 @@ class _Tests:
     log_odds: np.ndarray
 
 
-def fit_rules(candidates: Candidates, evidence: Evidence, labels: np.ndarray) -> Rules:
-    directions, offsets, likeness = zip(*(_fit_look(look, labels) for look in evidence.looks), strict=True)
+def fit_rules(candidates: Candidates, lesson: Lesson) -> Rules:
+    evidence, labels = lesson.evidence, lesson.labels
+    fitted = (_fit_look(look, labels, lesson.pictures) for look in evidence.looks)
+    directions, offsets, likeness = zip(*fitted, strict=True)
     values = np.column_stack([evidence.cues, *likeness])
     weights = _label_weights(labels)
     tests = _list_tests(candidates, values)
@@ -95,8 +97,25 @@ def leave_one_out(candidates: Candidates, lesson: Lesson) -> np.ndarray:
     probabilities = np.empty(len(labels))
     for fold in np.unique(folds):
         out = folds == fold
-        probabilities[out] = fit_rules(candidates, evidence[~out], labels[~out]).probability(evidence[out])
+        probabilities[out] = fit_rules(candidates, lesson[~out]).probability(evidence[out])
     return probabilities
+
+
+def fit_sharpness(held_out: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
+    """Factors for negative and for positive logits that make these probabilities match how often the facts are true.
+
+    Rules weigh both labels equally, which sets the best guess. This corrects the confidence, and leaves the guess.
+    """
+
+    def factor(side: np.ndarray) -> float:
+        margins = np.where(labels, 1, -1)[side] * logit(held_out[side])
+
+        def cost(log_factor: float) -> float:
+            return float((log_factor / LOG_SLOPE_SPREAD) ** 2 / 2 - log_expit(np.exp(log_factor) * margins).sum())
+
+        return float(np.exp(minimize_scalar(cost, bounds=(-2, 2), method="bounded").x))
+
+    return factor(held_out < 0.5), factor(held_out >= 0.5)
 
 
 def relatives(candidates: Candidates, rules: Rules) -> list[tuple[str, float]]:
@@ -125,9 +144,9 @@ def _recalibrate(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) ->
     return float(np.exp(log_slope)), float(shift)
 
 
-def _fit_look(look: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
-    """A direction, an offset, and each example's likeness as judged without it, since any few points separate."""
-    if min(labels.sum(), (~labels).sum()) < 2:
+def _fit_look(look: np.ndarray, labels: np.ndarray, pictures: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
+    """A direction, an offset, and each example's likeness, judged without its picture since any few points separate."""
+    if min(len(set(pictures[labels])), len(set(pictures[~labels]))) < 2:
         return np.zeros(look.shape[1], np.float32), 0.0, np.zeros(len(labels))
 
     def axis(true_mean: np.ndarray, false_mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -135,9 +154,13 @@ def _fit_look(look: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, float, 
         direction = 2 * step / np.maximum((step * step).sum(-1, keepdims=True), 1e-9)
         return direction, (direction * (true_mean + false_mean) / 2).sum(-1)
 
-    sides = labels[:, None], ~labels[:, None]
-    direction, offset = axis(*(look[side[:, 0]].mean(0) for side in sides))
-    directions, offsets = axis(*(((look * side).sum(0) - look * side) / (side.sum() - side) for side in sides))
+    def mean_of_others(side: np.ndarray) -> np.ndarray:
+        rows = np.unique(pictures, return_inverse=True)[1]
+        others = (rows != np.arange(rows.max() + 1)[:, None]) & side  # (pictures, n)
+        return np.asarray((others.astype(look.dtype) @ look / others.sum(1, keepdims=True))[rows])
+
+    direction, offset = axis(look[labels].mean(0), look[~labels].mean(0))
+    directions, offsets = axis(mean_of_others(labels), mean_of_others(~labels))
     return direction, float(offset), (look * directions).sum(1) - offsets
 
 

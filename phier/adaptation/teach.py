@@ -10,15 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from phier.adaptation.candidates import Candidates, list_candidates
-from phier.adaptation.search import fit_rules, leave_one_out, relatives
-from phier.calibration import Band
+from phier.adaptation.search import fit_rules, fit_sharpness, leave_one_out, relatives
 from phier.model import Model
 from phier.names import kind_of
 from phier.perception import Perception
 from phier.query import Fact
 from phier.readout.cues import gather_evidence
 from phier.readout.evidence import Evidence
-from phier.readout.rules import Lesson, Readout, ReadoutInfo
+from phier.readout.rules import Lesson, Readout, ReadoutInfo, sharpened
 from phier.training.calibrate import fit_band
 from phier.training.recipe import CalibrationSettings
 from phier.vocabulary import ANYTHING, Signature, any_colour
@@ -28,7 +27,7 @@ FEWEST = 3  # of each label, below which answers stay UNKNOWN
 WEAKEST = 0.7  # leave-one-out balanced accuracy, below which answers stay UNKNOWN
 MANY_KINDS = 3  # an argument that was taught with this many kinds of object takes any object
 LANDMARKS = 8  # the most objects that an open model's cues may name
-WRONG_ANSWERS = CalibrationSettings(max_error=0.05)  # a few examples cannot show a smaller share
+WRONG_ANSWERS = CalibrationSettings(min_confidence=0.85, max_error=0.05)  # a few examples cannot show a smaller share
 
 Scope = tuple[object, ...]
 
@@ -65,7 +64,7 @@ def is_trained(model: Model, shown: Shown) -> bool:
 def teach(model: Model, examples: Sequence[Shown], estimate: bool = True) -> tuple[Model, list[Taught]]:
     """A new predicate gets one readout for all its objects; a trained one gets one for each new combination.
 
-    Without `estimate` the leave-one-out check is skipped, which leaves every probability as it is.
+    Without `estimate` the leave-one-out check is skipped, which leaves every best guess as it is.
     """
     readouts = {_scope(model, _a_fact_of(readout.info.signature)): readout for readout in model.readouts}
     results = []
@@ -152,7 +151,7 @@ def _teach_one(
         warning = f"not taught: with so few examples the model's own answer is better. Give {ENOUGH} of each label"
         return None, Taught(str(signature), *counts, warning=warning)
 
-    rules = fit_rules(candidates, lesson.evidence, labels)
+    rules = fit_rules(candidates, lesson)
     held_out = leave_one_out(candidates, lesson) if estimate else rules.probability(lesson.evidence)
     right = (held_out >= 0.5) == labels
     accuracy = float(right[labels].mean() + right[~labels].mean()) / 2
@@ -165,8 +164,11 @@ def _teach_one(
         warning = f"answers stay UNKNOWN: {doubt}. Check the labels, and give {ENOUGH} or more of each"
     elif min(counts) < ENOUGH:
         warning = f"too few examples for a dependable estimate. Give {ENOUGH} or more of each label"
-    band = fit_band(held_out, labels, WRONG_ANSWERS) if model.info.is_open else Band()
-    info = ReadoutInfo(signature=signature, cues=candidates.cues, leave_one_out=accuracy, doubt=doubt, band=band)
+    info = ReadoutInfo(signature=signature, cues=candidates.cues, leave_one_out=accuracy, doubt=doubt)
+    if model.info.is_open:
+        sharpness = fit_sharpness(held_out, labels)
+        band = fit_band(sharpened(held_out, sharpness), labels, WRONG_ANSWERS)
+        info = info.model_copy(update={"sharpness": sharpness, "band": band})
     return Readout(info, rules, lesson), Taught(
         str(signature), *counts, accuracy, tuple(relatives(candidates, rules)), warning
     )
@@ -186,7 +188,7 @@ def _lesson(model: Model, candidates: Candidates, group: list[Shown], earlier: R
         identities.append(_digest(shown.picture + repr(shown.fact.key[1:]).encode()))
         pictures.append(_digest(shown.picture))
     latest = np.array(list({identity: row for row, identity in enumerate(identities)}.values()))
-    return Lesson(Evidence.join(parts)[latest], *(np.array(part)[latest] for part in (labels, identities, pictures)))
+    return Lesson(Evidence.join(parts), np.array(labels, bool), np.array(identities), np.array(pictures))[latest]
 
 
 def _digest(content: bytes) -> int:

@@ -13,15 +13,18 @@ from scipy.special import softmax
 from torch import Tensor
 
 from phier.backbones.base import Proposals
-from phier.names import NO_COLOUR
+from phier.names import COLOURS, NO_COLOUR
 from phier.nn.encoder import cell_centres
 from phier.nn.open_grounding import OpenMaps
 
 BACKBONE_WEIGHT = 50.0  # of the backbone's cosine likeness, against 1 for the detector's logit
-COLOUR_WEIGHT, COLOUR_FLOOR, COLOUR_PAR = 2.0, 0.03, 0.2  # a box of which COLOUR_PAR has the colour gains nothing
-SEEN_SCORE = -0.9  # the least score of an object that counts as seen
+COLOUR_WEIGHT, COLOUR_FLOOR = 2.0, 0.03  # of the log share of a box that has the named colour; added to that share
+# The share at which a box gains nothing. Much of any room is black, white or grey, so those say little.
+HUE_PAR, GREY_PAR, GREYS = 0.4, 0.9, ("black", "white", "grey")
+RUNNER_UP = 0.5  # how strongly a colour is discounted in a box where another leads
+SEEN_SCORE = -1.9  # the least score of an object that counts as seen
 SHARPNESS = 2.0  # boxes' odds are exp(SHARPNESS * score)
-NOWHERE_SCORE = -1.0  # relative to SEEN_SCORE: the score of "not in the picture", which competes with the boxes
+NOWHERE_SCORE = -2.0  # relative to SEEN_SCORE: the score of "not in the picture", which competes with the boxes
 BOXES, PLACES, SAME_PLACE = 24, 4, 0.4  # boxes that are looked at, places that are kept, and the overlap that joins
 
 
@@ -38,11 +41,13 @@ class Candidates:
     def of(proposals: Proposals, maps: OpenMaps, ordinary_text: Tensor) -> Candidates:
         semantic = BACKBONE_WEIGHT * _pool(proposals.boxes, maps.semantic[0], 1 / 3, 0.035)
         shares = _pool(proposals.boxes, maps.colours[0].exp().permute(1, 2, 0), 1 / 5, 0.005)
+        shares = shares * (shares / shares.amax(1, keepdim=True)) ** RUNNER_UP  # a blue box is a little cyan too
+        pars = shares.new_tensor([GREY_PAR if colour in GREYS else HUE_PAR for colour in COLOURS])
         return Candidates(
             boxes=proposals.boxes,
             directions=torch.cat([semantic, proposals.directions], -1),
             offsets=proposals.offsets - semantic @ ordinary_text - SEEN_SCORE,
-            colours=COLOUR_WEIGHT * ((shares.T + COLOUR_FLOOR) / COLOUR_PAR).log(),
+            colours=COLOUR_WEIGHT * ((shares + COLOUR_FLOOR) / pars).log().T,
         )
 
     def scores(self, texts: Tensor, colours: Tensor) -> Tensor:

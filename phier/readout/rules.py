@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from phier.calibration import Band
 from phier.readout.evidence import LOOKS, Evidence
@@ -49,12 +49,20 @@ class Lesson:
     identities: np.ndarray  # (n,) int64: a digest of the picture and the objects
     pictures: np.ndarray  # (n,) int64: a digest of the picture alone
 
+    def __getitem__(self, rows: np.ndarray) -> Lesson:
+        return Lesson(self.evidence[rows], self.labels[rows], self.identities[rows], self.pictures[rows])
+
+
+def sharpened(probability: np.ndarray, sharpness: tuple[float, float]) -> np.ndarray:
+    return np.asarray(expit(logit(probability) * np.where(probability < 0.5, *sharpness)))
+
 
 class ReadoutInfo(Settings):
     signature: Signature
     cues: tuple[str, ...]
     leave_one_out: float  # balanced accuracy
     doubt: str = ""  # why its answers stay UNKNOWN, if they do
+    sharpness: tuple[float, float] = (1.0, 1.0)  # factors for the vote's logit, when negative and when positive
     band: Band = Band()
 
 
@@ -63,6 +71,9 @@ class Readout:
     info: ReadoutInfo
     rules: Rules
     lesson: Lesson
+
+    def probability(self, evidence: Evidence) -> np.ndarray:
+        return sharpened(self.rules.probability(evidence), self.info.sharpness)
 
     def arrays(self) -> dict[str, np.ndarray]:
         arrays = {f"rules.{field.name}": getattr(self.rules, field.name) for field in fields(Rules)}

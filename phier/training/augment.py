@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
 from torch import Tensor
 
 from phier.backbones.base import Features
-from phier.hierarchy import Hierarchy
 from phier.nn.encoder import Questions
-from phier.query import name_key
 from phier.training.examples import Batch
 
 
@@ -23,17 +20,8 @@ def jitter(batch: Batch, strength: float) -> Batch:
     return replace(batch, features=replace(batch.features, pixels=(pixels * gain.to(pixels.device)).clamp_(max=255)))
 
 
-def handed_predicates(hierarchy: Hierarchy, predicates: Sequence[str]) -> Tensor:
-    """(P,) bool: those whose converse is also their opposite, as LeftOf's is. A mirror swaps their arguments."""
-
-    def linked(name: str, kind: str) -> set[str]:
-        return set(map(name_key, hierarchy.linked(name, kind)))
-
-    return torch.tensor([bool(linked(name, "converse") & linked(name, "opposite")) for name in predicates])
-
-
 def mirror(batch: Batch, handed: Tensor) -> Batch:
-    """The cached patches change places, which is close to what the backbone would make of the mirrored frame."""
+    """`handed` is (P,) bool. The cached patches change places, which is close to encoding the mirrored frame."""
     features, questions = batch.features, batch.questions
     swap = handed.to(questions.predicates.device)[questions.predicates, None]
     return replace(

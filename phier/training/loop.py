@@ -117,7 +117,7 @@ def fit(
     counts = torch.bincount(2 * facts[:, 0] + facts[:, 3], minlength=2 * len(network.predicate_texts)).view(-1, 2)
     by_label = losses.label_weights(counts, recipe.loss.balance, recipe.loss.predicate_balance).to(network.device)
     judge = losses.HierarchyJudge(info.hierarchy, info.vocabulary.predicates)
-    handed = augment.handed_predicates(info.hierarchy, info.vocabulary.predicates)
+    handed = torch.tensor([info.hierarchy.is_handed(name) for name in info.vocabulary.predicates])
     batches = math.ceil(len(train) / recipe.batch_size)
     steps = batches * recipe.epochs
     with tqdm(desc="training", total=steps, initial=done * batches, unit="step", mininterval=1) as progress:
