@@ -127,7 +127,6 @@ def main(arguments: list[str] | None = None) -> None:
     content = {
         "split": options.split,
         "images": len(tests),
-        "familiar_images": sum(one.familiar for one in perceptions),
         "overall": asdict(measure(outcomes)),
         "states": by_state(outcomes, state_names(tests)),
         "coverage": coverage_curve(outcomes),

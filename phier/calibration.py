@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from pydantic import Field, PositiveFloat
 
 from phier.answer import Truth
@@ -29,5 +31,10 @@ class Calibration(Settings):
     # Cosine distance of a frame's pooled feature from the training frames', past which the frame is unfamiliar.
     # A model with a detector then uses that, and any other answers nothing.
     max_frame_distance: float = Field(2.0, ge=0, le=2)
+    object_distances: dict[str, float] = Field(default_factory=dict)  # tighter limits, for objects named by colour
     needs_colour: bool = False  # no training frame was grey, so a grey frame is not answered
     leniency: dict[str, float] = Field(default_factory=dict)  # by object: what `adapt` adds to the detector's scores
+
+    def is_familiar(self, distance: float, names: Iterable[str] = ()) -> bool:
+        """Whether a frame at this distance is like the training frames, and like those of each of these objects."""
+        return distance <= min([self.max_frame_distance, *(self.object_distances.get(name, 2.0) for name in names)])

@@ -36,18 +36,20 @@ class Perception:
 
     @torch.no_grad()
     def __init__(self, network: Network, info: ModelInfo, features: Features, lexicon: Lexicon | None) -> None:
-        self._network, self._temperature = network, info.calibration.temperature
+        self._network, self._calibration = network, info.calibration
         self._logits: dict[State, float] = {}
         self._choices: dict[tuple[str, ...], tuple[list[tuple[int, ...]], np.ndarray]] = {}
         self.pooled = finite(features.pooled[0])  # (D,)
         self.grey = features.has_grey_frame()
         self.frame_distance = float(network.frame_distance(features.pooled))
-        self.familiar = self.frame_distance <= info.calibration.max_frame_distance
         self.finder: Finder = (
-            OpenFinder(network, info, lexicon, features, self.familiar)
+            OpenFinder(network, info, lexicon, features, self.frame_distance)
             if lexicon
             else ClosedFinder(network, info.vocabulary, features)
         )
+
+    def is_familiar(self, names: Sequence[str] = ()) -> bool:
+        return self._calibration.is_familiar(self.frame_distance, names)
 
     def sees(self, name: str) -> bool:
         return self.finder.find([name])[0].seen
@@ -61,7 +63,10 @@ class Perception:
             rows = [(state.predicate, *one) for state, (places, _) in zip(new, choices, strict=True) for one in places]
             chunks = (self._questions(rows[start : start + CHUNK]) for start in range(0, len(rows), CHUNK))
             raw = finite(torch.cat([self._network.classify(self.finder.objects, chunk)[0] for chunk in chunks]))
-            scores, log_weights = raw.astype(float) / self._temperature, np.concatenate([one for _, one in choices])
+            scores, log_weights = (
+                raw.astype(float) / self._calibration.temperature,
+                np.concatenate([one for _, one in choices]),
+            )
             starts = np.cumsum([0, *(len(places) for places, _ in choices[:-1])])
             true, false = (np.logaddexp.reduceat(log_weights + log_expit(sign * scores), starts) for sign in (1, -1))
             self._logits.update(zip(new, (true - false).tolist(), strict=True))

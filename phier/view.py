@@ -71,7 +71,7 @@ class View:
     def _states(self, question: _Question) -> list[State]:
         """The state asked about; and the other order too, for LeftOf and its like between a detector's boxes."""
         predicate, names = question.route.signature.predicate, question.names
-        rough = self._is_open and not self._perception.familiar and predicate in self._router.orderings
+        rough = self._is_open and not self._perception.is_familiar(names) and predicate in self._router.orderings
         orders = [names, names[::-1]] if rough and len(names) == 2 else [names]
         return [State(self._vocabulary.predicates.index(predicate), order) for order in orders]
 
@@ -85,15 +85,15 @@ class View:
         # Boxes are too rough to show that two things are level, so the chance of neither order is shared out.
         return float((1 + asked - reverse[0]) / 2 if reverse else asked)
 
-    def _band(self, route: Route) -> Band:
+    def _band(self, route: Route, names: tuple[str, ...]) -> Band:
         if route.readout:
             return route.readout.info.band
-        fitted = self._calibration.bands if self._perception.familiar else {}
+        fitted = self._calibration.bands if self._perception.is_familiar(names) else {}
         return fitted.get(route.signature.predicate, UNFAMILIAR_BAND)
 
     def _answer(self, question: _Question) -> Answer:
         route, probability, reason = question.route, self._probability(question), self._doubt(question)
-        truth = self._band(route).truth(probability)
+        truth = self._band(route, question.names).truth(probability)
         if not reason and truth is Truth.UNKNOWN:
             reason = "unsure: the picture fits both true and false"
         if not reason and route.opposite and truth is Truth.FALSE:  # a slider that is not on the right may be midway
@@ -108,7 +108,7 @@ class View:
     def _doubt(self, question: _Question) -> str:
         """Why the score, however confident, must not count as an answer."""
         route, names, perception = question.route, question.names, self._perception
-        if not perception.familiar and not self._is_open:
+        if not perception.is_familiar() and not self._is_open:
             return (
                 f"object not seen: the picture is unlike any that this model was trained on (distance "
                 f"{perception.frame_distance:.2f}, limit {self._calibration.max_frame_distance:.2f})"

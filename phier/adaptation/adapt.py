@@ -107,7 +107,7 @@ def _spelt(model: Model, fact: Fact) -> Fact:
 
 def _unanswerable(model: Model, shown: list[Shown]) -> Iterator[str]:
     """Examples on which even the adapted model will say UNKNOWN."""
-    if not model.info.is_open and (strange := {one.picture for one in shown if not one.perception.familiar}):
+    if not model.info.is_open and (strange := {one.picture for one in shown if not one.perception.is_familiar()}):
         yield (
             f"{len(strange)} images are unlike any that the model was trained on, and it answers UNKNOWN on "
             "such. Use phier train for a new scene"

@@ -56,7 +56,9 @@ class Taught:
 
 def is_trained(model: Model, shown: Shown) -> bool:
     signature, vocabulary = model.info.vocabulary.signature(shown.fact), model.info.vocabulary
-    if model.info.is_open and (not shown.perception.familiar or set(shown.fact.arguments) & set(vocabulary.shown)):
+    if model.info.is_open and (
+        not shown.perception.is_familiar(shown.fact.arguments) or set(shown.fact.arguments) & set(vocabulary.shown)
+    ):
         return False
     return signature is not None and signature.covers(shown.fact.arguments)
 

@@ -33,11 +33,13 @@ class OpenFinder(Finder):
     objects: OpenObjects
 
     @torch.no_grad()
-    def __init__(self, network: Network, info: ModelInfo, lexicon: Lexicon, features: Features, familiar: bool) -> None:
+    def __init__(
+        self, network: Network, info: ModelInfo, lexicon: Lexicon, features: Features, distance: float
+    ) -> None:
         if not isinstance(network.encoder, OpenEncoder) or features.detect is None:
             raise ModelError("a model with a detector needs the open encoder, and frames that it encoded itself")
         self._network, self._encoder, self._info, self._lexicon = network, network.encoder, info, lexicon
-        self._detect, self._familiar = features.detect, familiar
+        self._detect, self._distance = features.detect, distance
         self._maps = self._encoder.grounder.frame_maps(features)
         self.backbone_width = info.architecture.backbone_width
         self._sightings: dict[str, Sighting] = {}
@@ -59,7 +61,8 @@ class OpenFinder(Finder):
 
     def has_trained_mask(self, name: str) -> bool:
         vocabulary = self._info.vocabulary
-        return self._familiar and name in vocabulary.objects and name not in vocabulary.shown
+        familiar = self._info.calibration.is_familiar(self._distance, [name])
+        return familiar and name in vocabulary.objects and name not in vocabulary.shown
 
     def coincide(self, first: int, second: int) -> bool:
         a, b = self._geometry[first, :4], self._geometry[second, :4]

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from phier.calibration import Band, Calibration
+from phier.names import kind_of
 from phier.nn.network import Network
 from phier.nn.open_encoder import OpenEncoder
 from phier.training.examples import Example
@@ -20,6 +21,7 @@ from phier.training.recipe import CalibrationSettings
 from phier.vocabulary import Vocabulary
 
 FAMILIAR_SHARE = 0.98  # of an open model's validation frames
+COLOURED_SHARE = 0.85  # the same for a kind of object that is named by colour, of the frames that show it
 
 
 def calibrate(
@@ -41,15 +43,38 @@ def calibrate(
     distances, margin = network.frame_distance(_pooled(network, validation)), settings.frame_margin
     # Past the limit an open model turns to its detector, which does less harm than trusting the wrong masks.
     farthest = float(distances.quantile(FAMILIAR_SHARE) if is_open else distances.max())
+    limit = 2.0 if margin is None else float(np.clip(margin * farthest, 0, 2))
     return Calibration(
         temperature=temperature,
         bands={
             name: fit_band(probabilities[predicates == index], labels[predicates == index], settings)
             for index, name in enumerate(vocabulary.predicates)
         },
-        max_frame_distance=2.0 if margin is None else float(np.clip(margin * farthest, 0, 2)),
+        max_frame_distance=limit,
+        object_distances=_object_limits(vocabulary, validation, distances.cpu() * margin, limit)
+        if is_open and margin
+        else {},
         needs_colour=not is_open and not any(example.features.has_grey_frame() for example in training),
     )
+
+
+def _object_limits(
+    vocabulary: Vocabulary, validation: Sequence[Example], distances: Tensor, limit: float
+) -> dict[str, float]:
+    """Tighter limits for objects that are named by colour.
+
+    Photographs of such plain things can pass for renders, and the trained masks then misname their shades. The
+    detector does about as well on both, so it gets the doubtful frames.
+    """
+    kinds = [
+        {kind_of(vocabulary.objects[index]) for index in one.objects[one.seen == 1].tolist()} for one in validation
+    ]
+    limits = {}
+    for name in (name for name in vocabulary.objects if kind_of(name) != name):
+        shown = distances[[kind_of(name) in frame for frame in kinds]]
+        if len(shown) and (own := float(shown.quantile(COLOURED_SHARE))) < limit:
+            limits[name] = own
+    return limits
 
 
 @torch.no_grad()
