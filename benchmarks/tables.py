@@ -144,8 +144,8 @@ def _methods(model: str, parts: Sequence[str]) -> str:
     return _columns("Method", rows, {key: title for key, title in SUMMARY.items() if key in rows["PHIER"]})
 
 
-def _states(model: str) -> str:
-    states = _result("states", model)["rows"]["PHIER"]["states"]
+def _states() -> str:
+    states = _result("states")["rows"]["PHIER"]["states"]
     return _columns("State", states, {"zero_shot": "No shot", "five_shot": "After 5 + 5"})
 
 
@@ -193,7 +193,6 @@ TABLES: dict[str, Callable[[], str]] = {
     "transfer": _transfer,
     "rendered": _rendered,
     "household_methods": lambda: _methods("household", ("states", "baselines", "vlm")),
-    "household_states": lambda: _states("household"),
     "household_shots": lambda: _shots("household"),
     "household_added": lambda: _ablation("added", "household"),
     "household_removed": lambda: _ablation("removed", "household"),
@@ -203,7 +202,7 @@ TABLES: dict[str, Callable[[], str]] = {
         _result("states")["rows"],
         {"unseen": "5 true and 5 false", "unseen_from_five_in_all": "3 true and 2 false"},
     ),
-    "states": lambda: _states("calvin"),
+    "states": _states,
     "added": lambda: _ablation("added"),
     "removed": lambda: _ablation("removed"),
     "shots": _shots,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import math
 from collections.abc import Sequence
 from functools import cache
@@ -29,6 +30,7 @@ def _client() -> Any:
     mode = require_pybullet().DIRECT
     from pybullet_utils.bullet_client import BulletClient
 
+    atexit.register(_client.cache_clear)  # its destructor fails if it runs after PyBullet has been unloaded
     return BulletClient(mode)
 
 
