@@ -11,6 +11,7 @@ import phier
 from phier import lexicon
 from phier.backbones.base import Features
 from phier.data.dataset import read_dataset
+from phier.errors import ConfigError
 from phier.evaluation import answer_samples, measure
 from phier.finding.boxes import gather_places
 from phier.hierarchy import Hierarchy
@@ -69,6 +70,14 @@ def test_only_a_share_of_each_dataset_gets_a_backbone_pass(recipe):
     assert [len(part) for part in choose_samples(recipe)] == [90 + 9, 90 + 9, 10 + 1]
     with pytest.raises(ValueError, match="needs `encoder: open`"):
         Recipe(backbone_share=0.5)
+
+
+def test_a_mirror_is_refused_where_it_would_falsify_labels(recipe, tmp_path):
+    dataset = toys.write_boxes(
+        tmp_path / "data", 10, 0, facts=lambda boxes: {"OnLeft(red box)": boxes["red box"][0] < 26}
+    )
+    with pytest.raises(ConfigError, match="mirror: false"):
+        train(recipe.model_copy(update={"dataset": dataset}), tmp_path / "out")
 
 
 def test_each_name_is_encoded_once_and_few_are_kept(model, monkeypatch):

@@ -114,6 +114,12 @@ def _vocabulary(samples: list[Sample], hierarchy: Hierarchy, recipe: Recipe) -> 
     vocabulary = Vocabulary.of(facts, (name for sample in samples for name in (*sample.mask_values, *sample.boxes)))
     if unlisted := [name for name in vocabulary.predicates if not hierarchy.find(name)]:
         logger.warning("not in the hierarchy, so trained without its two losses: %s", ", ".join(unlisted))
+    if recipe.mirror and (
+        sided := [
+            one for one in vocabulary.signatures if len(one.arguments) == 1 and hierarchy.is_handed(one.predicate)
+        ]
+    ):
+        raise ConfigError(f"a mirror would falsify the labels of {sided[0]}. Set `mirror: false` in the recipe")
     labels = {(fact.key[0], label) for fact, label in labelled}
     if one_sided := [fact for fact in facts if not {(fact.key[0], True), (fact.key[0], False)} <= labels]:
         raise DatasetError(
