@@ -90,7 +90,9 @@ def _absent() -> str:
     for name in REAL_SETS:
         result = _result(name, "household")
         rows.append((name, "present", result["overall"]["facts"], result["overall"]["unknown_rate"]))
-        rows += [(name, f"absent: {group}", *one.values()) for group, one in result["absent"].items()]
+        rows += [
+            (name, f"absent: {group}", one["queries"], one["unknown_rate"]) for group, one in result["absent"].items()
+        ]
     return _table(["Set", "Objects", "Queries", "UNKNOWN"], rows)
 
 

@@ -181,5 +181,8 @@ def test_examples_that_cannot_help_are_refused(household, strangers, tmp_path):
     few = [{"image": one.image, "facts": {"Clear(red block)": bool(index)}} for index, one in enumerate(strangers[:2])]
     with pytest.raises(DatasetError, match="own answer is better"):
         adapted(household, tmp_path / "few", few)
+    constant = {"OnTop(red block, table)": True, "OnTop(red block, drawer)": False}  # a rule for these fits no others
+    with pytest.raises(DatasetError, match="all of one label"):
+        adapted(household, tmp_path / "same", [{"image": one.image, "facts": constant} for one in strangers[:5]])
     with pytest.raises(DatasetError, match="lies outside"):
         adapted(household, tmp_path / "box", [{"image": PHOTOGRAPH, "facts": {}, "boxes": {"zorp": [900, 0, 950, 9]}}])

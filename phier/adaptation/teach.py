@@ -82,15 +82,23 @@ def teach(model: Model, examples: Sequence[Shown], estimate: bool = True) -> tup
 
 
 def _groups(model: Model, examples: Sequence[Shown], known: Collection[Scope]) -> dict[Scope, list[Shown]]:
-    """For an open model, the combinations that have too few examples of their own are pooled."""
+    """For an open model, the combinations that have too few examples of their own are pooled.
+
+    What a pool teaches holds for all objects, so it needs many kinds of them in each argument.
+    """
     groups: dict[Scope, list[Shown]] = {}
     for shown in examples:
         groups.setdefault(_scope(model, shown.fact), []).append(shown)
-    for scope, group in list(groups.items()) if model.info.is_open else ():
+    pools: dict[Scope, list[Scope]] = {}
+    for scope, group in groups.items() if model.info.is_open else ():
         true, first = sum(shown.label for shown in group), group[0].fact
         pooled = _scope(model, Fact(first.predicate, (ANYTHING,) * len(first.arguments)))
         if scope != pooled and scope not in known and min(true, len(group) - true) < FEWEST:
-            groups.setdefault(pooled, []).extend(groups.pop(scope))
+            pools.setdefault(pooled, []).append(scope)
+    for pooled, scopes in pools.items():
+        _, *slots = zip(*scopes, strict=True)
+        if pooled in known or all(len(set(kinds)) >= MANY_KINDS for kinds in slots):
+            groups[pooled] = [shown for scope in scopes for shown in groups.pop(scope)]
     return groups
 
 
