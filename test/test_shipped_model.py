@@ -11,7 +11,6 @@ from benchmarks.accuracy import both_orders
 from phier import Truth
 from phier.errors import ConfigError, ModelError
 from phier.evaluation import ask_labelled, measure
-from phier.model import Model
 from phier.plots import ball_points
 from phier.query import Fact
 
@@ -129,7 +128,7 @@ def test_a_score_that_is_no_number_is_an_error_not_false(calvin, frames):
     network = copy.deepcopy(calvin.network)
     network.head.classify.bias.fill_(math.nan)
     with pytest.raises(ModelError, match="not a number"):
-        Model(calvin.info, network, calvin.backbone, ()).ask(frames[0].image, ["Open(drawer)"])
+        calvin.changed(network).ask(frames[0].image, ["Open(drawer)"])
 
 
 def test_a_wrong_name_or_device_is_an_error():
