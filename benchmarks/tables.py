@@ -123,10 +123,17 @@ def _transfer() -> str:
 def _rendered() -> str:
     household, blocks = (_result(f"renders_{scene}", "household") for scene in ("household", "blocks"))
     parts = [(household["as_shipped"], key) for key in ("balanced_accuracy", "unknown_rate", "wrong_true_rate")]
-    parts += [(household["unfamiliar"], "balanced_accuracy"), (blocks["as_shipped"], "balanced_accuracy")]
+    parts += [
+        (one, key)
+        for one in (household["unfamiliar"], blocks["as_shipped"])
+        for key in ("balanced_accuracy", "wrong_true_rate")
+    ]
     names = sorted({name for result, _ in parts for name in result["predicates"]})
     rows = ([name, *(result["predicates"].get(name, {}).get(key) for result, key in parts)] for name in names)
-    return _table(["Predicate", "Household", "UNKNOWN", "Wrong TRUE", "Household, by the detector", "Blocks"], rows)
+    return _table(
+        ["Predicate", "Household", "UNKNOWN", "Wrong TRUE", "By the detector", "Wrong TRUE", "Blocks", "Wrong TRUE"],
+        rows,
+    )
 
 
 def _predicates() -> str:
