@@ -11,9 +11,9 @@ import numpy as np
 import phier
 from benchmarks.fewshot import PROTOCOLS
 from benchmarks.protocol import Protocol
-from benchmarks.record import RESULTS, write_result
+from benchmarks.record import RESULTS, measure_by, write_result
 from phier.data.dataset import read_dataset
-from phier.evaluation import Outcome, answer_samples, measure, report
+from phier.evaluation import Outcome, answer_samples, report
 from phier.query import Fact
 
 
@@ -43,7 +43,6 @@ def main() -> None:
     outcomes = [outcome for image in images for outcome in image]
     result, swaps = report(outcomes), both_orders(images, "Stacked")
     seen = [result.states[state].balanced_accuracy for state in Protocol.read(options.protocol).seen]
-    predicates = sorted({outcome.fact.predicate for outcome in outcomes})
     content = {
         "split": options.split,
         "images": len(samples),
@@ -53,9 +52,7 @@ def main() -> None:
         "answered_rightly": float(
             np.mean([one.answer.truth is not phier.Truth.UNKNOWN and one.correct for one in outcomes])
         ),
-        "predicates": {
-            name: asdict(measure([one for one in outcomes if one.fact.predicate == name])) for name in predicates
-        },
+        "predicates": measure_by(outcomes, lambda fact: fact.predicate),
     }
     write_result(options.out, options.data, content | asdict(result))
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import phier
-from benchmarks.record import RESULTS, spread, write_result
+from benchmarks.record import RESULTS, measure_by, spread, write_result
 from phier.adaptation.adapt import adapt_model
 from phier.data.cache import model_features
 from phier.data.dataset import Sample, read_dataset
@@ -41,11 +41,6 @@ def state_names(samples: Sequence[Sample]) -> dict[Fact, str]:
         fact: str(Fact(fact.predicate, tuple(map(kind_of, fact.arguments)))) if few else fact.predicate
         for fact in facts
     }
-
-
-def by_state(outcomes: Sequence[Outcome], names: dict[Fact, str]) -> dict[str, dict[str, Any]]:
-    states = sorted({names[one.fact] for one in outcomes})
-    return {state: asdict(measure([one for one in outcomes if names[one.fact] == state])) for state in states}
 
 
 def coverage_curve(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
@@ -95,7 +90,9 @@ def after_adapt(model: Model, pool: Sequence[Sample], tests: Sequence[Sample], d
         firsts = {id(one) for one in {sample.group or sample.image: sample for sample in shuffled}.values()}
         chosen = sorted(shuffled, key=lambda sample: id(sample) not in firsts)[:PHOTOGRAPHS]
         adapted = adapt_model(model, chosen, list(model_features(model, [sample.image for sample in chosen]))).model
-        results.append(by_state([one for image in answer_samples(adapted, tests) for one in image], names))
+        results.append(
+            measure_by([one for image in answer_samples(adapted, tests) for one in image], names.__getitem__)
+        )
     measures = ("balanced_accuracy", "unknown_rate", "answered_accuracy", "wrong_true_rate")
     return {
         state: {
@@ -128,7 +125,7 @@ def main(arguments: list[str] | None = None) -> None:
         "split": options.split,
         "images": len(tests),
         "overall": asdict(measure(outcomes)),
-        "states": by_state(outcomes, state_names(tests)),
+        "states": measure_by(outcomes, state_names(tests).__getitem__),
         "coverage": coverage_curve(outcomes),
         "absent": absent_objects(tests, views),
         "draws": options.draws,

@@ -5,20 +5,30 @@ from __future__ import annotations
 import os
 import platform
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from phier.data.layout import read_info
+from phier.evaluation import Outcome, measure
 from phier.files import write_json
+from phier.query import Fact
 
 RESULTS = Path(__file__).parent / "results"
 
 
 def spread(values: Sequence[float]) -> dict[str, float]:
     return {"mean": round(float(np.mean(values)), 4), "std": round(float(np.std(values, ddof=len(values) > 1)), 4)}
+
+
+def measure_by(outcomes: Sequence[Outcome], group: Callable[[Fact], str]) -> dict[str, dict[str, Any]]:
+    """The metrics of each group of facts, in the order of the groups' names."""
+    names = sorted({group(one.fact) for one in outcomes})
+    return {name: asdict(measure([one for one in outcomes if group(one.fact) == name])) for name in names}
 
 
 def write_result(path: Path, dataset: Path, content: dict[str, object]) -> None:

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import phier
-from benchmarks.record import RESULTS, write_result
+from benchmarks.record import RESULTS, measure_by, write_result
 from phier.data.dataset import Sample, read_dataset
 from phier.evaluation import answer_samples, measure
 from phier.model import Model
@@ -16,13 +16,10 @@ from phier.model import Model
 
 def by_predicate(model: Model, samples: Sequence[Sample]) -> dict[str, object]:
     outcomes = [outcome for image in answer_samples(model, samples) for outcome in image]
-    names = sorted({outcome.fact.predicate for outcome in outcomes})
     return {
         "images": len(samples),
         "overall": asdict(measure(outcomes)),
-        "predicates": {
-            name: asdict(measure([one for one in outcomes if one.fact.predicate == name])) for name in names
-        },
+        "predicates": measure_by(outcomes, lambda fact: fact.predicate),
     }
 
 

@@ -54,7 +54,7 @@ def train(recipe: Recipe, out: Path, device: str = "auto", cache: Path | None = 
     if recipe.encoder in ("shared", "open") and not any(sample.boxes or sample.mask_values for sample in train_samples):
         logger.warning("no image has masks or boxes, without which the model finds objects poorly. Add them if you can")
     backbone = load_backbone(recipe.backbone, recipe.backbone_revision, choose_device(device))
-    info, network = untrained(recipe, vocabulary, hierarchy, backbone)
+    info, network = _untrained(recipe, vocabulary, hierarchy, backbone)
 
     examples = _examples(train_samples + validation_samples, plain_samples, vocabulary, backbone, cache)
     if isinstance(network.encoder, PixelEncoder) and not recipe.train_encoders:
@@ -129,7 +129,7 @@ def _vocabulary(samples: list[Sample], hierarchy: Hierarchy, recipe: Recipe) -> 
     return vocabulary
 
 
-def untrained(
+def _untrained(
     recipe: Recipe, vocabulary: Vocabulary, hierarchy: Hierarchy, backbone: Backbone
 ) -> tuple[ModelInfo, Network]:
     object_texts = backbone.encode_names(vocabulary.objects)
