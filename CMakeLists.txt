@@ -1,16 +1,28 @@
 cmake_minimum_required(VERSION 3.16)
 project(phier_ros)
 
+find_package(action_msgs REQUIRED)
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(builtin_interfaces REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
+find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
+  action/Adapt.action
+  action/WaitForCondition.action
+  msg/Comparison.msg
+  msg/Description.msg
+  msg/ErrorCode.msg
   msg/PredicateState.msg
+  msg/PredicateStates.msg
+  srv/DescribeObject.srv
   srv/QueryPredicates.srv
-  DEPENDENCIES builtin_interfaces std_msgs
+  srv/RestoreModel.srv
+  srv/SaveExample.srv
+  srv/WatchPredicates.srv
+  DEPENDENCIES action_msgs builtin_interfaces sensor_msgs std_msgs
 )
 
 # The generated library exports NumPy's header folder, which CMake refuses when that lies in a virtual environment
@@ -27,7 +39,7 @@ install(DIRECTORY phier_ros/ DESTINATION "${PYTHON_INSTALL_DIR}/${PROJECT_NAME}"
   PATTERN "__init__.py" EXCLUDE
   PATTERN "__pycache__" EXCLUDE
 )
-install(PROGRAMS scripts/classifier DESTINATION lib/${PROJECT_NAME})
+install(PROGRAMS scripts/classifier scripts/mock scripts/plansys2_bridge DESTINATION lib/${PROJECT_NAME})
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "__pycache__" EXCLUDE)
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -1,7 +1,7 @@
 SHELL := bash
 WORKSPACE := .venv/workspace
 SOURCES := CMakeLists.txt package.xml \
-	$(shell find config launch models msg phier phier_ros srv -type f -not -path '*/__pycache__/*')
+	$(shell find action config launch models msg phier phier_ros srv -type f -not -path '*/__pycache__/*')
 IN_ENV := . scripts/env.sh &&
 
 .PHONY: setup demo test lint
@@ -19,7 +19,7 @@ $(WORKSPACE)/built: .venv/installed $(SOURCES)
 	touch $@
 
 demo: setup
-	@$(IN_ENV) python examples/demo.py
+	@$(IN_ENV) python -m examples.demo
 
 lint: setup
 	$(IN_ENV) ruff check . && ruff format --check . && mypy

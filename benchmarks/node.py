@@ -5,16 +5,14 @@ from __future__ import annotations
 import argparse
 import re
 import statistics
-import tempfile
 import time
 from pathlib import Path
 
-import rclpy
+import numpy as np
 from PIL import Image
-from rclpy.task import Future
 
 from benchmarks.record import RESULTS, write_result
-from examples.demo import running_node
+from examples.rig import running_node
 from phier.data.dataset import read_dataset
 
 FRAMES = Path(__file__).parent.parent / "test" / "data" / "calvin"
@@ -32,18 +30,18 @@ def main() -> None:
     new: list[float] = []
     same: list[float] = []
     start = time.monotonic()
-    with running_node(options.model) as (robot, process), tempfile.TemporaryDirectory() as folder:
+    with running_node(options.model) as rig:
         started = time.monotonic() - start
         for sample in samples:
-            Image.open(sample.image).convert("RGB").resize((640, 480)).save(Path(folder) / "frame.png")
-            robot.show(Path(folder) / "frame.png")
+            rig.cameras.show([np.asarray(Image.open(sample.image).convert("RGB").resize((640, 480)))])
             for times in (new, same):
-                moment = robot.get_clock().now()
-                rclpy.spin_until_future_complete(robot, Future(), timeout_sec=0.4)  # until frames have arrived
+                moment = rig.client.now()
+                time.sleep(0.4)  # until frames have arrived
                 start = time.monotonic()
-                robot.ask(queries, moment)
+                if (reply := rig.client.ask(queries, moment)).error_code:
+                    raise SystemExit(reply.message)
                 times.append(1000 * (time.monotonic() - start))
-        peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0]
+        peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{rig.process.pid}/status").read_text())[0]
     content = {
         "peak_gigabytes": int(peak) * 1024 / 1e9,
         "start_seconds": started,

@@ -1,113 +1,57 @@
-"""Start the real node, play a few renders as its camera, and ask a planner's preconditions over the service."""
+"""A planner builds a tower from what the node sees, notices a block being knocked off, and plans again."""
 
 from __future__ import annotations
 
-import array
-import os
-import subprocess
+import argparse
 import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-import rclpy
-from phier_ros.srv import QueryPredicates
-from rclpy.node import Node
-from rclpy.qos import qos_profile_sensor_data
-from rclpy.time import Time
-from sensor_msgs.msg import Image
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 
-from phier import Truth
-from phier.data.dataset import Sample, read_dataset
-from phier.images import read_image
-from phier.query import parse_query
+from examples.blocks.episode import TOPICS, Episode
+from examples.rig import running_node
+from phier.shipped_files import DEFAULT_MODEL
 
-FRAMES = Path(__file__).parent / "calvin"
-PRECONDITIONS = {
-    "open the drawer": ["(closed drawer)"],
-    "stow the blue block": ["(lifted blue_block)", "(open drawer)"],
-    "pick up the pink block": ["OnTop(pink block, table)", "not Stacked(red block, pink block)"],
-    "switch on the light": ["TurnedOff(lightbulb)"],
-}
-START_TIMEOUT = 900.0  # seconds; the first start downloads the backbone
-CALL_TIMEOUT = 30
+LINES, LINE = 4, 20  # of the story, under the pictures; pixels a line
+MILLISECONDS = 1100
 
 
-class Robot(Node):
-    """Plays the camera and the planner."""
-
-    def __init__(self) -> None:
-        super().__init__("demo")
-        self.planner = self.create_client(QueryPredicates, "/phier/query")
-        self._camera = self.create_publisher(Image, "/image", qos_profile_sensor_data)
-        self._frame: Image | None = None
-        self.create_timer(0.1, self._publish)
-
-    def _publish(self) -> None:
-        if self._frame is not None:
-            self._frame.header.stamp = self.get_clock().now().to_msg()
-            self._camera.publish(self._frame)
-
-    def show(self, path: Path) -> None:
-        pixels = read_image(path)
-        height, width, _ = pixels.shape
-        data = array.array("B", pixels.tobytes())
-        self._frame = Image(height=height, width=width, step=3 * width, encoding="rgb8", data=data)
-
-    def ask(self, queries: list[str], not_before: Time) -> QueryPredicates.Response:
-        """`not_before` makes sure that the answers are about the scene as it has been since then."""
-        request = QueryPredicates.Request(queries=queries, not_before=not_before.to_msg())
-        request.timeout.sec = CALL_TIMEOUT
-        future = self.planner.call_async(request)
-        rclpy.spin_until_future_complete(self, future, timeout_sec=2 * CALL_TIMEOUT)
-        if not future.done() or future.result().error_code:
-            sys.exit(f"the call failed: {future.result().message if future.done() else 'no reply'}")
-        return future.result()
-
-
-def check_preconditions(robot: Robot, sample: Sample) -> list[str]:
-    """Print the answers beside the simulator's truth, and return "right", "wrong" or "unknown" for each."""
-    robot.show(sample.image)
-    every_query = [query for queries in PRECONDITIONS.values() for query in queries]
-    states = iter(robot.ask(every_query, robot.get_clock().now()).states)
-    print(f"\n{sample.image.name:<26}{'precondition':<36}{'answer':<9}{'p':<7}truth")
-    verdicts = []
-    for action, queries in PRECONDITIONS.items():
-        for text, state in zip(queries, states, strict=False):
-            query, answer = parse_query(text), Truth(state.truth)
-            label = (sample.facts | sample.hidden_facts)[query.fact]
-            truth = Truth.TRUE if label != query.negated else Truth.FALSE
-            print(f"  {action:<24}{text:<36}{answer.name:<9}{state.probability:<7.2f}{truth.name:<9}{state.reason}")
-            verdicts.append("unknown" if answer is Truth.UNKNOWN else "right" if answer is truth else "wrong")
-    return verdicts
-
-
-@contextmanager
-def running_node(model: str) -> Iterator[tuple[Robot, subprocess.Popen[bytes]]]:
-    # The demo's traffic stays on this computer, apart from any robot's. Humble reads the second variable.
-    os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(20 + os.getpid() % 80))
-    if os.environ.get("ROS_DISTRO") == "humble":
-        os.environ["ROS_LOCALHOST_ONLY"] = "1"
-    node = subprocess.Popen([sys.executable, "-m", "phier_ros.classifier", "--ros-args", "-p", f"model:={model}"])
-    try:
-        rclpy.init()
-        robot = Robot()
-        deadline = time.monotonic() + START_TIMEOUT
-        while not robot.planner.wait_for_service(timeout_sec=0.5):
-            if node.poll() is not None or time.monotonic() > deadline:
-                sys.exit("the node did not start; see its messages above")
-        yield robot, node
-    finally:
-        node.terminate()
-        node.wait()
-        rclpy.try_shutdown()
+def draw(pictures: list[np.ndarray], story: list[str]) -> Image.Image:
+    """The goal stays on the first line."""
+    top = Image.fromarray(np.hstack(pictures))
+    frame = Image.new("RGB", (top.width, top.height + LINES * LINE + 8), "#181818")
+    frame.paste(top)
+    lines = [story[0], *story[1:][1 - LINES :]]
+    for row, line in enumerate(lines):
+        ink = "#ffb347" if line.startswith(("**", "surprise")) else "white" if line is lines[-1] else "#999999"
+        ImageDraw.Draw(frame).text((8, top.height + 4 + row * LINE), line, ink, ImageFont.load_default(LINE - 5))
+    return frame
 
 
 def main() -> None:
-    with running_node("calvin") as (robot, _):
-        verdicts = [verdict for sample in read_dataset(FRAMES) for verdict in check_preconditions(robot, sample)]
-    print("\n" + ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in ("right", "unknown", "wrong")))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+    parser.add_argument("--blocks", type=int, choices=range(3, 7), default=4, help="how many")
+    parser.add_argument("--seed", type=int, default=1002, help="of the scene and the goal")
+    parser.add_argument("--animation", type=Path, default=Path("runs/demo.gif"), help="the file to write")
+    options = parser.parse_args()
+    story: list[str] = []
+    frames: list[Image.Image] = []
+
+    def report(line: str, pictures: list[np.ndarray]) -> None:
+        print(line, flush=True)
+        story.append(line)
+        frames.append(draw(pictures, story))
+
+    with running_node(DEFAULT_MODEL, TOPICS) as rig:
+        outcome = Episode(rig, options.blocks, options.seed, report).run()
+    options.animation.parent.mkdir(parents=True, exist_ok=True)
+    durations = [MILLISECONDS * (2 if line.startswith(("goal", "**", "surprise", "the goal")) else 1) for line in story]
+    frames[0].save(options.animation, save_all=True, append_images=frames[1:], duration=durations, loop=0)
+    print(
+        f"\nIn the simulator the goal is {'' if outcome.reached else 'NOT '}reached. Wrote {options.animation}."
+    )
+    sys.exit(0 if outcome.reached else 1)
 
 
 if __name__ == "__main__":

@@ -2,32 +2,53 @@
 
 from __future__ import annotations
 
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from phier.answer import Answer, Truth
+from phier.answer import Answer, Description, Truth
 from phier.errors import PhierError, UnknownTruthError
-from phier.shipped_files import DEFAULT_MODEL, find_model
+from phier.shipped_files import ATTRIBUTES_FILE, DEFAULT_ATTRIBUTES, DEFAULT_MODEL, find_model
 
 if TYPE_CHECKING:
     from phier.adaptation.report import AdaptReport
+    from phier.attributes.model import AttributeModel
     from phier.model import Model
 
 __version__ = "0.1.0"
-__all__ = ["Answer", "PhierError", "Truth", "UnknownTruthError", "adapt", "load"]
+__all__ = ["Answer", "Description", "PhierError", "Truth", "UnknownTruthError", "adapt", "load", "load_attributes"]
 
 
-def load(model: str | PathLike[str] = DEFAULT_MODEL, device: str = "auto") -> Model:
+def load(
+    model: str | PathLike[str] = DEFAULT_MODEL,
+    device: str = "auto",
+    *,
+    attributes: str | PathLike[str] | None = DEFAULT_ATTRIBUTES,
+) -> Model:
     """Load a shipped model by name, or a model folder.
 
     `device` is "cpu", "cuda", "cuda:N", or "auto" for a GPU when there is one. The backbone is downloaded
-    the first time; after that, loading does not use the network.
+    the first time; after that, loading does not use the network. The attribute model `attributes` answers
+    HasAttribute, and is loaded when that is first asked.
     """
-    folder = find_model(model)
+    folders = find_model(model), None if attributes is None else find_model(attributes, ATTRIBUTES_FILE)
     from phier.model import Model
 
-    return Model.open(folder, device)
+    return Model.open(folders[0], device, folders[1])
+
+
+def load_attributes(model: str | PathLike[str] = DEFAULT_ATTRIBUTES, device: str = "auto") -> AttributeModel:
+    """Load a shipped attribute model by name, or its folder. It shares its backbone with the models of `load`.
+
+    The first `describe` with a `target` loads the default model, to find the object.
+    """
+    folder = find_model(model, ATTRIBUTES_FILE)
+    from phier.attributes.model import AttributeModel
+
+    loaded, finder = AttributeModel.open(folder, device), cache(lambda: load(device=device, attributes=None))
+    loaded.locator = lambda picture, name: finder().perceive(finder().encode(picture)).locate(name)
+    return loaded
 
 
 def adapt(

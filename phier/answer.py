@@ -1,4 +1,4 @@
-"""What a query gets back."""
+"""What a query, or a request for a description, gets back."""
 
 from __future__ import annotations
 
@@ -7,6 +7,10 @@ import math
 from dataclasses import dataclass
 
 from phier.errors import UnknownTruthError
+
+# The probability from which a score counts as an answer, where no band was fitted. It was chosen on real photographs.
+SURE = 0.85
+AMBIGUOUS = "unsure: the picture fits both true and false"  # the reason when nothing else is in doubt
 
 
 class Truth(enum.Enum):
@@ -31,3 +35,15 @@ class Answer:
 
     def __bool__(self) -> bool:
         return bool(self.truth)
+
+    def negation(self) -> Answer:
+        """What the same evidence says of the opposite claim. The query's text stays."""
+        truth = {Truth.TRUE: Truth.FALSE, Truth.FALSE: Truth.TRUE}.get(self.truth, Truth.UNKNOWN)
+        return Answer(self.query, truth, 1 - self.probability, self.reason)
+
+
+@dataclass(frozen=True)
+class Description:
+    attribute: str  # this and the object as the caller spelt them
+    object: str
+    probability: float  # among the pairs that were offered

@@ -20,6 +20,24 @@ class ImageError(PhierError):
     """An image that cannot be read as a colour picture."""
 
 
+class RequestError(PhierError):
+    """Something asked of a model that it cannot do with any frame."""
+
+
+class RegionError(RequestError):
+    """A part of a frame that does not exist."""
+
+    def __init__(self, cause: str, width: int, height: int) -> None:
+        super().__init__(f"{cause}. Give x0, y0, x1, y1 in pixels, within {width} x {height}")
+
+
+class NotSeenError(PhierError):
+    """An object that was to be described, and is not in the frame."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"object not seen: {name}. Bring it into view, or give its region")
+
+
 class DatasetError(PhierError):
     """A dataset, or a folder of simulator assets, that cannot be used."""
 
@@ -30,6 +48,10 @@ class ConfigError(PhierError):
 
 class ModelError(PhierError):
     """A model that cannot be found, loaded or run."""
+
+
+class PlanningError(PhierError):
+    """A PDDL problem that cannot be read, or whose state cannot be told."""
 
 
 class LanguageModelError(PhierError):

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from os import PathLike
 from typing import IO
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from phier.errors import ImageError
+from phier.errors import ImageError, RegionError
 
 ImageLike = str | PathLike[str] | Image.Image | np.ndarray
+Box = tuple[float, float, float, float]  # x0, y0, x1, y1 in pixels
+
+CROP_MARGIN = 0.08  # of a region's size, on each side
 
 
 def read_image(image: ImageLike | IO[bytes]) -> np.ndarray:
@@ -28,6 +33,21 @@ def read_image(image: ImageLike | IO[bytes]) -> np.ndarray:
             return _to_rgb(opened)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise ImageError(f"cannot read the image ({error}). It must be a whole PNG, JPEG or the like") from error
+
+
+def crop(picture: np.ndarray, region: Sequence[float]) -> np.ndarray:
+    """The region with a thin margin, as far as the picture reaches."""
+    height, width, _ = picture.shape
+    try:
+        x0, y0, x1, y1 = map(float, region)
+    except (TypeError, ValueError) as error:
+        raise RegionError(f"the region {region!r:.60} is not four numbers", width, height) from error
+    if not (
+        -1 <= x0 < x1 <= width + 1 and -1 <= y0 < y1 <= height + 1 and x0 < width and y0 < height and min(x1, y1) > 0
+    ):
+        raise RegionError(f"the region {x0:g}, {y0:g}, {x1:g}, {y1:g} is empty or outside the frame", width, height)
+    across, down = CROP_MARGIN * (x1 - x0), CROP_MARGIN * (y1 - y0)
+    return picture[max(int(y0 - down), 0) : math.ceil(y1 + down), max(int(x0 - across), 0) : math.ceil(x1 + across)]
 
 
 def _to_rgb(image: Image.Image) -> np.ndarray:

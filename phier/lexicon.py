@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import threading
-from collections import OrderedDict
 from collections.abc import Sequence
+from weakref import WeakValueDictionary
 
 import torch
 from torch import Tensor
 
 from phier.backbones.base import Backbone
 from phier.backbones.detector import Detector
+from phier.memo import Memo
 
 MAX_NAMES = 4096  # that are remembered; the longest unused goes first
 # The backbone's likeness of a box to a name is taken relative to its mean likeness to these. Some patches are like
@@ -29,18 +30,25 @@ ORDINARY_WORDS = (
 class Lexicon:
     def __init__(self, backbone: Backbone, detector: Detector) -> None:
         self.backbone, self.detector = backbone, detector
-        self._remembered: OrderedDict[str, Tensor] = OrderedDict()
+        self._remembered = Memo(self._encode, MAX_NAMES)
         self._lock = threading.Lock()
 
     def encode(self, names: Sequence[str]) -> Tensor:
         """(K, D + C) on the CPU: each name as the backbone reads it, then as the detector does."""
-        with self._lock:
-            if new := [name for name in dict.fromkeys(names) if name not in self._remembered]:
-                rows = torch.cat([self.backbone.encode_names(new), self.detector.encode_names(new)], -1)
-                self._remembered.update((name, row.clone()) for name, row in zip(new, rows, strict=True))
-            found = torch.stack([self._remembered[name] for name in names])
-            for name in names:
-                self._remembered.move_to_end(name)
-            while len(self._remembered) > MAX_NAMES:
-                self._remembered.popitem(last=False)
-            return found
+        return torch.stack(self._remembered.get(names))
+
+    def _encode(self, names: list[str]) -> list[Tensor]:
+        with self._lock:  # the detector's tokenizer serves one caller at a time
+            rows = torch.cat([self.backbone.encode_names(names), self.detector.encode_names(names)], -1)
+        return [row.clone() for row in rows]
+
+
+_in_use: WeakValueDictionary[tuple[Backbone, str, str], Lexicon] = WeakValueDictionary()
+
+
+def lexicon_for(backbone: Backbone, detector: str, revision: str) -> Lexicon:
+    """Models with one backbone and one detector share them, as an adapted model does with its source."""
+    key = backbone, detector, revision
+    return _in_use.get(key) or _in_use.setdefault(
+        key, Lexicon(backbone, Detector(detector, revision).to(backbone.device))
+    )

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from phier.answer import Answer
-from phier.backbones import load_backbone
+from phier.attributes.model import AttributeModel
+from phier.attributes.view import AttributeView
+from phier.backbones import backbone_for
 from phier.backbones.base import Backbone, Features, resize
-from phier.backbones.detector import Detector
 from phier.devices import choose_device
-from phier.errors import ModelError
+from phier.errors import RequestError
 from phier.images import ImageLike, read_image
-from phier.lexicon import Lexicon
+from phier.lexicon import Lexicon, lexicon_for
 from phier.model_folder import ModelInfo, read_model, refusing_damage, write_model
 from phier.nn.network import Network
 from phier.perception import Perception
@@ -37,34 +38,33 @@ class Model:
         backbone: Backbone,
         readouts: Sequence[Readout],
         lexicon: Lexicon | None,
+        attributes: Callable[[], AttributeModel] | None = None,
     ) -> None:
-        """A model with a detector has it in its `lexicon`."""
+        """A model with a detector has it in its `lexicon`. `attributes` is first called when a query needs it."""
+        self.attributes = attributes
         self.info, self.backbone, self.readouts, self.lexicon = info, backbone, tuple(readouts), lexicon
         self.network = network.requires_grad_(False).to(backbone.device).eval()
         self.router = Router(info, readouts)
 
     @staticmethod
-    def open(folder: Path, device: str) -> Model:
+    def open(folder: Path, device: str, attributes: Path | None = None) -> Model:
         target = choose_device(device)
-        info, tensors, checksum = read_model(folder)
-        backbone = load_backbone(info.backbone.name, info.backbone.revision, target)
-        if backbone.preprocessing != info.preprocessing:
-            raise ModelError(
-                f"{folder} was trained with {info.preprocessing}, but {info.backbone.name} now asks for "
-                f"{backbone.preprocessing}. Restore the backbone's configuration"
-            )
-        architecture, vocabulary = info.architecture, info.vocabulary
+        info, tensors, checksum = read_model(folder, ModelInfo)
+        architecture, vocabulary, pretrained = info.architecture, info.vocabulary, info.backbone
+        frozen = not architecture.train_encoders
+        backbone = backbone_for(folder, pretrained.name, pretrained.revision, info.preprocessing, target, frozen)
         with refusing_damage(folder), torch.random.fork_rng(devices=[]):  # the caller's random numbers stay as they are
             object_texts = torch.zeros(len(vocabulary.objects), architecture.backbone_width)
             predicate_texts = torch.zeros(len(vocabulary.predicates), architecture.predicate_width)
             network = Network(architecture, object_texts, predicate_texts, backbone)
             readouts = [_take_readout(entry, index, tensors) for index, entry in enumerate(info.readouts)]
             network.load_trained_state(tensors)
-        if architecture.train_encoders:
+        if not frozen:
             backbone.revision += f"+{checksum}"  # its features must not share the pretrained backbone's cache
         source = architecture.detector
-        lexicon = Lexicon(backbone, Detector(source.name, source.revision).to(target)) if source else None
-        return Model(info, network, backbone, readouts, lexicon)
+        lexicon = lexicon_for(backbone, source.name, source.revision) if source else None
+        describer = cache(lambda: AttributeModel.open(attributes, device)) if attributes else None
+        return Model(info, network, backbone, readouts, lexicon, describer)
 
     def changed(
         self, network: Network | None = None, readouts: Sequence[Readout] | None = None, **info: object
@@ -72,7 +72,7 @@ class Model:
         """A copy with these parts replaced. It shares the pretrained encoders."""
         readouts = self.readouts if readouts is None else readouts
         described = self.info.model_copy(update=info | {"readouts": tuple(readout.info for readout in readouts)})
-        return Model(described, network or self.network, self.backbone, readouts, self.lexicon)
+        return Model(described, network or self.network, self.backbone, readouts, self.lexicon, self.attributes)
 
     def save(self, folder: Path) -> None:
         tensors = self.network.trained_state()
@@ -105,15 +105,18 @@ class Model:
         features = self.encode(np.zeros((480, 640, 3), np.uint8))
         for _ in range(3):  # geoopt's TorchScript optimises itself over its first calls
             self.view(self.perceive(features)).ask(queries)  # a new perception each time, since one keeps its scores
+        if self.attributes:
+            self.view(self.perceive(features)).describe()
 
     def encode(self, image: ImageLike) -> Features:
-        picture = read_image(image)
+        picture = read_image(image).copy()  # the caller may draw on its array meanwhile
         features = self.backbone.encode_images(resize(picture, self.info.preprocessing.size, self.device)[None])
+        features = replace(features, picture=lambda: picture)
         if not self.lexicon:
             return features
-        detector, kept = self.lexicon.detector, picture.copy()  # the caller may draw on its array meanwhile
+        detector = self.lexicon.detector
         return replace(
-            features, detect=cache(lambda: detector.propose(resize(kept, detector.preprocessing.size, self.device)))
+            features, detect=cache(lambda: detector.propose(resize(picture, detector.preprocessing.size, self.device)))
         )
 
     def perceive(self, features: Features) -> Perception:
@@ -121,7 +124,19 @@ class Model:
         return Perception(self.network, self.info, features.to(self.device), self.lexicon)
 
     def view(self, perception: Perception) -> View:
-        return View(self.info, self.router, perception)
+        return View(self.info, self.router, perception, cache(partial(self._attribute_view, perception)))
+
+    def attribute_model(self) -> AttributeModel:
+        if self.attributes is None:
+            raise RequestError("no attribute model is loaded. Name one, such as the shipped `attributes`")
+        return self.attributes()
+
+    def _attribute_view(self, perception: Perception) -> AttributeView:
+        model = self.attribute_model()
+        if perception.picture is None:
+            raise RequestError("attributes are read from a frame, not from its features alone")
+        pooled = torch.from_numpy(perception.pooled)[None] if model.backbone is self.backbone else None
+        return AttributeView(model, perception.picture, perception.locate, pooled)
 
 
 def _take_readout(info: ReadoutInfo, index: int, tensors: dict[str, torch.Tensor]) -> Readout:

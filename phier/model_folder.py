@@ -1,4 +1,4 @@
-"""A model on disk: model.json beside weights.safetensors. Nothing in it is executable."""
+"""A model on disk: a JSON file beside weights.safetensors. Nothing in it is executable."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ from phier.files import PARTIAL, check_version, replacing, write_json
 from phier.hierarchy import Hierarchy
 from phier.nn.network import Architecture, Pretrained
 from phier.readout.rules import ReadoutInfo
-from phier.settings import Settings, validate
-from phier.shipped_files import MODEL_FILE
+from phier.settings import S, Settings, validate
+from phier.shipped_files import ATTRIBUTES_FILE, MODEL_FILE
 from phier.vocabulary import Vocabulary
 
 FORMAT_VERSION = 1
@@ -48,7 +48,7 @@ class ModelInfo(Settings):
 
 def check_free(folder: Path, own_names: Collection[str] = ()) -> None:
     """Refuse a folder that holds anything but what an interrupted run of the same command left."""
-    if (folder / MODEL_FILE).exists():
+    if (folder / MODEL_FILE).exists() or (folder / ATTRIBUTES_FILE).exists():
         raise OutputExistsError(folder, "a model")
     if folder.exists() and not folder.is_dir():
         raise OutputExistsError(folder, "a file")
@@ -56,25 +56,25 @@ def check_free(folder: Path, own_names: Collection[str] = ()) -> None:
         raise OutputExistsError(folder, "other files")
 
 
-def write_model(folder: Path, info: ModelInfo, tensors: dict[str, Tensor]) -> None:
-    """model.json goes last, so a folder that has it is whole."""
+def write_model(folder: Path, info: Settings, tensors: dict[str, Tensor], file: str = MODEL_FILE) -> None:
+    """The JSON file goes last, so a folder that has it is whole."""
     weights = save(tensors)
     with replacing(folder / WEIGHTS_FILE) as scratch:
         scratch.write_bytes(weights)
     header = {"format_version": FORMAT_VERSION, "weights_sha256": hashlib.sha256(weights).hexdigest()}
-    write_json(folder / MODEL_FILE, header | info.model_dump(mode="json"))
+    write_json(folder / file, header | info.model_dump(mode="json"))
 
 
-def read_model(folder: Path) -> tuple[ModelInfo, dict[str, Tensor], str]:
+def read_model(folder: Path, kind: type[S], file: str = MODEL_FILE) -> tuple[S, dict[str, Tensor], str]:
     """Return the description, the tensors and their checksum."""
     with refusing_damage(folder):
-        content = dict(json.loads((folder / MODEL_FILE).read_bytes()))
-        check_version(content.pop("format_version", None), FORMAT_VERSION, folder / MODEL_FILE, ModelError)
+        content = dict(json.loads((folder / file).read_bytes()))
+        check_version(content.pop("format_version", None), FORMAT_VERSION, folder / file, ModelError)
         weights = (folder / WEIGHTS_FILE).read_bytes()
         checksum = hashlib.sha256(weights).hexdigest()
         if content.pop("weights_sha256", None) != checksum:
             raise ValueError(f"{WEIGHTS_FILE} does not match its checksum")
-        return validate(ModelInfo, content, folder / MODEL_FILE, ModelError), load(weights), checksum
+        return validate(kind, content, folder / file, ModelError), load(weights), checksum
 
 
 @contextmanager

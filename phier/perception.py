@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from scipy.special import log_expit
 from phier.backbones.base import Features
 from phier.finding.base import ClosedFinder, Finder, finite
 from phier.finding.open import OpenFinder
+from phier.images import Box
 from phier.lexicon import Lexicon
 from phier.model_folder import ModelInfo
 from phier.nn.encoder import NO_ARGUMENT, Questions
@@ -21,6 +23,7 @@ from phier.nn.network import Network
 
 NEGLIGIBLE = 0.02  # of the likeliest choice of places, below which a choice is not scored
 SAME_OBJECT = 0.05  # the odds that two names mean one object
+BOX_SPREADS = 1.9  # from the middle of a mask to its edge: 1.73 for a rectangle, 2 for a disc
 CHUNK = 1024  # choices that are scored at once
 
 
@@ -36,10 +39,11 @@ class Perception:
 
     @torch.no_grad()
     def __init__(self, network: Network, info: ModelInfo, features: Features, lexicon: Lexicon | None) -> None:
-        self._network, self._calibration = network, info.calibration
+        self._network, self._calibration, self._info = network, info.calibration, info
         self._logits: dict[State, float] = {}
         self._choices: dict[tuple[str, ...], tuple[list[tuple[int, ...]], np.ndarray]] = {}
         self.pooled = finite(features.pooled[0])  # (D,)
+        self.picture = features.picture and cache(features.picture)
         self.grey = features.has_grey_frame()
         self.frame_distance = float(network.frame_distance(features.pooled))
         self.finder: Finder = (
@@ -53,6 +57,27 @@ class Perception:
 
     def sees(self, name: str) -> bool:
         return self.finder.find([name])[0].seen
+
+    def locate(self, name: str) -> Box | None:
+        """In pixels; None if the object is not seen. The name may be spelt in any way."""
+        (name,), vocabulary = self._info.vocabulary.spelt([name]), self._info.vocabulary
+        findable = self._info.is_open or (name in vocabulary.objects and self.is_familiar())
+        return self.box(name) if findable and self.sees(name) else None
+
+    def mask(self, name: str) -> np.ndarray:
+        """(G, G) in 0..1, of the likeliest place."""
+        return finite(self.finder.objects.mask_logits[0, self._likeliest((name,))[0]].sigmoid())
+
+    def colours(self, name: str) -> dict[str, float]:
+        return self.finder.colours(self._likeliest((name,))[0])
+
+    def box(self, name: str) -> Box:
+        """In pixels, around the likeliest place, even of an object that is not seen."""
+        height, width = self.picture().shape[:2] if self.picture else (1, 1)
+        geometry = self.finder.find([name])[0].geometry
+        corners = geometry[:2] + BOX_SPREADS * np.outer([-1, 1], geometry[2:4])
+        x0, y0, x1, y1 = ((corners.clip(-1, 1) + 1) / 2 * [width, height]).ravel().tolist()
+        return x0, y0, x1, y1
 
     @torch.no_grad()
     def logits(self, states: Sequence[State]) -> list[float]:

@@ -40,6 +40,12 @@ def _explain(fault: Any) -> str:
 class _UniqueKeyLoader(yaml.SafeLoader):
     """PyYAML keeps the last of two equal keys, which would drop a user's entry without a word."""
 
+    # Only true and false are booleans, as in YAML 1.2: `on` is a predicate.
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [entry for entry in entries if first not in "oOyYnN" or not entry[0].endswith(":bool")]
+        for first, entries in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         seen = set()
         for key, _ in node.value:

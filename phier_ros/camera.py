@@ -1,4 +1,4 @@
-"""The subscriptions to the camera. Their callbacks only store the newest frame."""
+"""The subscriptions to one camera. Their callbacks only store the newest frame."""
 
 from __future__ import annotations
 
@@ -10,23 +10,28 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
+from phier.errors import ConfigError
 from phier.ros_images import decode_compressed
 from phier_ros.decoding import Decoder
 from phier_ros.errors import NoFrameError
 from phier_ros.frames import Frame, Moment
 from phier_ros.parameters import NodeSettings
 
-TOPIC = "image"
 COMPRESSED = "/compressed"
 
 
 class Camera:
-    def __init__(self, node: Node, settings: NodeSettings, decoder: Decoder, on_frame: Callable[[], None]) -> None:
+    def __init__(
+        self, node: Node, name: str, settings: NodeSettings, decoder: Decoder, on_frame: Callable[[], None]
+    ) -> None:
         self._node, self._on_frame = node, on_frame
-        self._newest: Frame | None = None
+        self.newest: Frame | None = None
         self.frames_received = 0
         self._reliability = ReliabilityPolicy[settings.image_reliability.upper()]
-        topic = node.resolve_topic_name(TOPIC)
+        try:
+            topic = node.resolve_topic_name(name)
+        except Exception as error:  # rclpy has several kinds for a wrong name
+            raise ConfigError(f"cameras has {name!r}, which is no topic name. Write one such as /left/image") from error
         transport = "compressed" if topic.endswith(COMPRESSED) else settings.image_transport
         self.topics: dict[str, type] = {}
         if transport != "compressed":
@@ -53,7 +58,7 @@ class Camera:
 
     def fresh_frame(self, not_before: int, settings: NodeSettings) -> Frame:
         """The newest frame, or a FrameError that says why it will not do."""
-        frame = self._newest
+        frame = self.newest
         if frame is None:
             raise NoFrameError(
                 f"no frame: no image has arrived on {' or '.join(map(self._describe, self.topics))}. "
@@ -63,7 +68,7 @@ class Camera:
         return frame
 
     def _store(self, kind: type, decoder: Decoder, serialised: bytes) -> None:
-        self._newest = Frame(serialised, kind, decoder, self.now())
+        self.newest = Frame(serialised, kind, decoder, self.now())
         self.frames_received += 1
         self._on_frame()
 

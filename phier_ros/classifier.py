@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import logging
 import os
 import signal
@@ -10,42 +9,46 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn
+
+from phier.checkup import check_interpreter
 
 if TYPE_CHECKING:
     from phier_ros.node import ClassifierNode
 
-REQUIRED_MODULES = ("rclpy", "torch", "transformers", "geoopt", "pydantic", "cv2")
 REPLY_GRACE = 0.2  # seconds for the last replies to leave
 
 
-def main() -> NoReturn:
+def _make_node() -> ClassifierNode:
+    from phier_ros.node import ClassifierNode
+
+    return ClassifierNode()
+
+
+def main(make_node: Callable[[], ClassifierNode] = _make_node, needs_model: bool = True) -> NoReturn:
     """Exits with status 0 on SIGINT and SIGTERM, and with 1 if the node cannot start."""
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: signals.append(number))
-    if missing := [name for name in REQUIRED_MODULES if importlib.util.find_spec(name) is None]:
-        sys.exit(
-            f"{sys.executable} cannot import {', '.join(missing)}. Source ROS 2, and activate the environment in "
-            "which you ran `pip install` on phier_ros"
-        )
+    if needs_model and (finding := check_interpreter()).status == "fault":
+        sys.exit(finding.message)
     logging.basicConfig(format="[%(levelname)s] %(message)s")
     logging.getLogger("phier").setLevel(logging.INFO)
-    status = _run(signals)
+    status = _run(make_node, signals)
     sys.stdout.flush()
     os._exit(status)  # a thread may still be loading the model, and cannot be interrupted
 
 
-def _run(signals: list[int]) -> int:
+def _run(make_node: Callable[[], ClassifierNode], signals: list[int]) -> int:
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 
     from phier.errors import ConfigError
-    from phier_ros.node import ClassifierNode
 
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        node = ClassifierNode()
+        node = make_node()
     except ConfigError as error:
         rclpy.logging.get_logger("phier").error(str(error))
         rclpy.shutdown()

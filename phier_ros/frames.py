@@ -11,7 +11,7 @@ from rclpy.serialization import deserialize_message
 
 from phier.errors import ImageError
 from phier_ros.decoding import Decoder
-from phier_ros.errors import BrokenFrameError, StaleFrameError
+from phier_ros.errors import BrokenFrameError, EarlyFrameError, StaleFrameError
 from phier_ros.parameters import NodeSettings
 
 SECOND = 1_000_000_000
@@ -61,20 +61,29 @@ class Frame:
             )
         if self.arrival.ros - now.ros > SECOND // 10:
             raise StaleFrameError("stale frame: time jumped back after it arrived. Wait for the next frame")
-        taken = self.arrival.ros if settings.use_arrival_time else self._checked_stamp(now, not_before, settings)
-        if taken < not_before:
-            raise StaleFrameError(
+        if not settings.use_arrival_time:
+            self._check_stamp(now, not_before, settings)
+        if (taken := self.taken(settings)) < not_before:
+            raise EarlyFrameError(
                 f"stale frame: the newest was taken {(not_before - taken) / SECOND:.3f} s before not_before. Give a "
                 "longer timeout, and check that the caller and the camera use one clock"
             )
 
-    def _checked_stamp(self, now: Moment, not_before: int, settings: NodeSettings) -> int:
+    def taken(self, settings: NodeSettings) -> int:
+        """A stamp that runs a little ahead must not pass off an earlier frame.
+
+        A simulator's frames may overtake its /clock messages, and then the next frame is taken.
+        """
+        stamp = self.arrival.ros if settings.use_arrival_time else nanoseconds(self.message.header.stamp)
+        return min(stamp, self.arrival.ros)
+
+    def _check_stamp(self, now: Moment, not_before: int, settings: NodeSettings) -> None:
         stamp = nanoseconds(self.message.header.stamp)
         remedy = "or set use_arrival_time:=true"
         if stamp == 0:  # arrival alone vouches for it
             if not_before:
                 raise StaleFrameError(f"frame has a zero stamp, so not_before cannot be met. Mend the driver, {remedy}")
-            return stamp
+            return
         if now.ros == 0:
             raise StaleFrameError("frame of unknown age: use_sim_time is set, but /clock is silent. Publish /clock")
         age = (now.ros - stamp) / SECOND
@@ -88,6 +97,3 @@ class Frame:
                 f"frame of unknown age: its stamp is {-age:.1f} s in the future. "
                 f"Synchronise the camera's clock, {remedy}"
             )
-        # A stamp that runs a little ahead must not pass off an earlier frame. A simulator's frames may overtake its
-        # /clock messages, and then the next frame is taken.
-        return min(stamp, self.arrival.ros)

@@ -1,31 +1,32 @@
-"""The lifecycle node: it wires camera, worker and service together, and holds no model code."""
+"""The lifecycle node: it wires cameras, worker and interfaces together, and holds no model code."""
 
 from __future__ import annotations
 
-import time
 import traceback
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.action import ActionServer, CancelResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.qos import QoSProfile
-from rclpy.task import Future
-from std_msgs.msg import Header
+from sensor_msgs.msg import Image
 
 import phier
-from phier.answer import Answer
 from phier.errors import PhierError
-from phier_ros.camera import Camera
+from phier_ros import asking, conditions, teaching
+from phier_ros.action import Adapt, WaitForCondition
+from phier_ros.calls import Calls
 from phier_ros.decoding import Decoder, make_decoder
-from phier_ros.diagnostics import CameraMonitor, Diagnostics, Status
-from phier_ros.errors import CallError, InactiveError, InvalidRequestError
-from phier_ros.frames import SECOND, Frame, nanoseconds
-from phier_ros.msg import PredicateState
-from phier_ros.parameters import MAX_WAIT, Parameters
-from phier_ros.srv import QueryPredicates
-from phier_ros.worker import Call, Result, Worker
+from phier_ros.diagnostics import Diagnostics, Status
+from phier_ros.parameters import NodeSettings, Parameters
+from phier_ros.pupil import Pupil
+from phier_ros.session import Session
+from phier_ros.srv import DescribeObject, QueryPredicates, RestoreModel, SaveExample, WatchPredicates
+from phier_ros.worker import MAX_WAITING_CALLS
 
 if TYPE_CHECKING:
     from phier.model import Model
@@ -33,33 +34,26 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class _Configured:
-    model: Model
     decoder: Decoder
-
-
-class _Active:
-    """What exists only while the node is active."""
-
-    def __init__(self, node: LifecycleNode, parameters: Parameters, configured: _Configured) -> None:
-        self._parameters = parameters
-        self.worker = Worker(configured.model, self._fresh_frame)
-        self.camera = Camera(node, parameters.read(), configured.decoder, self.worker.notify_frame)
-        self.monitor = CameraMonitor(self.camera)
-
-    def _fresh_frame(self, not_before: int) -> Frame:
-        return self.camera.fresh_frame(not_before, self._parameters.read())
+    pupil: Pupil
 
 
 class ClassifierNode(LifecycleNode):
-    def __init__(self) -> None:
-        super().__init__("phier")
+    def __init__(self, **options: Any) -> None:
+        super().__init__("phier", **options)
         self._configured: _Configured | None = None
-        self._active: _Active | None = None
-        self._query_service: Any = None
+        self._servers: list[Any] = []
         self._unloaded = Status(DiagnosticStatus.WARN, "not configured")
-        self.settings = Parameters(self, lambda: self._configured is not None)
-        self._wake = self.create_guard_condition(lambda: None)
+        self.settings = Parameters(self, lambda: self._configured is not None, self._changed)
+        self._calls = Calls(self, self.settings.read)
+        self._facts = conditions.WatchedFacts(self._calls)
+        self._debug_images = self.create_publisher(Image, "~/debug_image", 1)
         self._diagnostics = Diagnostics(self, self._statuses)
+
+    def load_model(self, settings: NodeSettings, name: str) -> Model:
+        model = phier.load(name, settings.device, attributes=settings.attribute_model or None)
+        model.warm_up()
+        return model
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         settings = self.settings.read()
@@ -67,7 +61,8 @@ class ClassifierNode(LifecycleNode):
         self.get_logger().info(self._unloaded.message)
         try:
             self._configured = _Configured(
-                decoder=make_decoder(settings.image_decoder), model=_warm_model(settings.model, settings.device)
+                make_decoder(settings.image_decoder),
+                Pupil(settings, self.get_fully_qualified_name(), partial(self.load_model, settings)),
             )
         except Exception as error:  # rclpy would swallow it without a word
             self._unloaded = Status(DiagnosticStatus.ERROR, f"cannot configure: {error}")
@@ -78,22 +73,20 @@ class ClassifierNode(LifecycleNode):
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         try:
             assert self._configured is not None
-            self._active = _Active(self, self.settings, self._configured)
-            # Once there, the service stays: removing it would leave calls that are on their way without a reply.
-            self._query_service = self._query_service or self.create_service(
-                QueryPredicates,
-                "~/query",
-                self._query,
-                callback_group=ReentrantCallbackGroup(),
-                qos_profile=QoSProfile(depth=100),
+            pupil, decoder = self._configured.pupil, self._configured.decoder
+            session = self._calls.session = Session(self, self.settings.read, pupil, decoder, self._debug_images)
+            self._facts.follow(self.settings.read().watch)
+            # Once there, they stay: removing one would leave calls that are on their way without a reply.
+            self._servers = self._servers or self._serve()
+        except Exception as error:
+            self.get_logger().error(
+                f"cannot activate: {error if isinstance(error, PhierError) else traceback.format_exc()}"
             )
-        except Exception:
-            self.get_logger().error(f"cannot activate: {traceback.format_exc()}")
             self.stop_answering()
             return TransitionCallbackReturn.FAILURE
+        topics = " and ".join(" or ".join(camera.topics) for camera in session.cameras.values())
         self.get_logger().info(
-            f"ready on {self._configured.model.device}: answering {self.resolve_service_name('~/query')} "
-            f"from {' or '.join(self._active.camera.topics)}"
+            f"ready on {pupil.model.device}: {pupil.name} answers {self.resolve_service_name('~/query')} from {topics}"
         )
         return TransitionCallbackReturn.SUCCESS
 
@@ -109,68 +102,63 @@ class ClassifierNode(LifecycleNode):
     on_shutdown = on_error = on_cleanup
 
     def stop_answering(self) -> None:
-        """Reply to every open call, and drop the camera with its last frame."""
-        active, self._active = self._active, None
-        if active:
-            active.worker.close()
-            active.camera.close()
+        """Reply to every open call, and turn the watched facts UNKNOWN."""
+        self._calls.close()
+        self._facts.follow(self.settings.read().watch)
 
     def destroy_node(self) -> None:
         self._diagnostics.close()
         super().destroy_node()
 
-    async def _query(self, request: Any, response: Any) -> Any:
-        """Awaits the worker, which leaves the executor free to take frames and other calls."""
-        done = Future()
+    def _changed(self, old: NodeSettings, new: NodeSettings) -> None:
+        if new.watch != old.watch:
+            self._facts.follow(new.watch)
 
-        def reply(outcome: Result | CallError) -> None:
-            done.set_result(outcome)
-            self._wake.trigger()
+    def _serve(self) -> list[Any]:
+        """~/query comes last, since callers take it as the sign of readiness."""
+        group, qos = ReentrantCallbackGroup(), QoSProfile(depth=2 * MAX_WAITING_CALLS)
 
-        timeout = nanoseconds(request.timeout) / SECOND or self.settings.read().default_timeout
-        if not 0 <= timeout <= MAX_WAIT or request.not_before.sec < 0:
-            reply(InvalidRequestError(f"timeout must be from 0 to {MAX_WAIT:g} s, and not_before not negative"))
-        elif active := self._active:
-            active.worker.submit(
-                Call(list(request.queries), nanoseconds(request.not_before), time.monotonic() + timeout, reply)
-            )
-        else:
-            reply(InactiveError())
+        def bound(handler: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
+            async def callback(*arguments: Any) -> Any:
+                return await handler(self._calls, *arguments)
 
-        outcome = await done
-        if isinstance(outcome, CallError):
-            response.error_code, response.message = outcome.code, str(outcome)
-            outcome = Result([Answer(query, reason=str(outcome)) for query in request.queries], Header())
-        response.states = [
-            PredicateState(
-                header=outcome.header,
-                query=answer.query,
-                truth=answer.truth.value,
-                probability=answer.probability,
-                reason=answer.reason,
-            )
-            for answer in outcome.answers
+            return callback
+
+        actions = (
+            (WaitForCondition, "~/wait_for", bound(conditions.wait_for), CancelResponse.ACCEPT),
+            (Adapt, "~/adapt", bound(teaching.adapt), CancelResponse.REJECT),
+        )
+        services = (
+            (WatchPredicates, "~/watch", self._facts.set),
+            (SaveExample, "~/save_example", bound(teaching.save_example)),
+            (RestoreModel, "~/restore_model", bound(teaching.restore_model)),
+            (DescribeObject, "~/describe", bound(asking.describe)),
+            (QueryPredicates, "~/query", bound(asking.query)),
+        )
+        return [
+            *(
+                ActionServer(self, kind, name, run, callback_group=group, cancel_callback=lambda _, reply=reply: reply)
+                for kind, name, run, reply in actions
+            ),
+            *(self.create_service(*service, callback_group=group, qos_profile=qos) for service in services),
         ]
-        return response
 
     def _statuses(self) -> dict[str, Status]:
-        configured, active, settings = self._configured, self._active, self.settings.read()
-        if configured is None or active is None:
+        session, settings = self._calls.session, self.settings.read()
+        if session is None:
             inactive = Status(DiagnosticStatus.WARN, "not active")
-            return {"camera": inactive, "model": inactive if configured else self._unloaded}
-        statistics = active.worker.statistics
+            return {"camera": inactive, "model": inactive if self._configured else self._unloaded}
+        statistics = session.worker.statistics
         values = {
-            "model": settings.model,
-            "device": configured.model.device,
+            "model": session.pupil.name,
+            "device": session.pupil.model.device,
             "calls": statistics.calls,
-            "backbone_passes": statistics.backbone_passes,
-            "last_pass_ms": round(statistics.backbone_seconds * 1000),
+            "backbone_passes": session.sight.backbone_passes,
+            "last_pass_ms": round(session.sight.backbone_seconds * 1000),
         }
         level = DiagnosticStatus.ERROR if statistics.fault else DiagnosticStatus.OK
-        return {"camera": active.monitor.status(settings), "model": Status(level, statistics.fault or "ready", values)}
-
-
-def _warm_model(name: str, device: str) -> Model:
-    model = phier.load(name, device)
-    model.warm_up()
-    return model
+        cameras = {
+            "camera" if len(session.monitors) == 1 else f"camera {name}": monitor.status(settings)
+            for name, monitor in session.monitors.items()
+        }
+        return cameras | {"model": Status(level, statistics.fault or "ready", values)}

@@ -5,29 +5,39 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from phier.errors import ConfigError
+from phier.errors import ConfigError, QueryError
+from phier.query import parse_query
 from phier.settings import Settings, validate
-from phier.shipped_files import DEFAULT_MODEL
+from phier.shipped_files import DEFAULT_ATTRIBUTES, DEFAULT_MODEL
 
 MAX_WAIT = 3600.0  # seconds
+MAX_QUERIES = 20_000  # in a call
+MAX_CAMERAS = 16
 
 
 class NodeSettings(Settings):
     model_config = ConfigDict(strict=True)
 
     model: str = Field(DEFAULT_MODEL, min_length=1, description="A shipped model's name, or a model folder.")
+    attribute_model: str = Field(
+        DEFAULT_ATTRIBUTES,
+        description="The attribute model's name or folder. Empty turns describe and HasAttribute off.",
+    )
     device: str = Field(
         "auto",
         pattern=r"^(auto|cpu|cuda(:\d+)?)$",
         description="auto, cpu, cuda or cuda:N. auto takes a GPU when there is one; cuda never falls back to the CPU.",
     )
     autostart: bool = Field(True, description="Configure and activate at start. Set false under a lifecycle manager.")
+    cameras: list[str] = Field(
+        ["image"], min_length=1, max_length=MAX_CAMERAS, description="The image topics of cameras that show one scene."
+    )
     image_transport: Literal["both", "raw", "compressed"] = Field(
         "both", description="Listen on image (raw), on image/compressed (compressed), or on both."
     )
@@ -44,40 +54,75 @@ class NodeSettings(Settings):
     use_arrival_time: bool = Field(
         False, description="Date frames by their arrival, not their stamps. For a camera whose clock is wrong."
     )
+    watch: list[str] = Field([], max_length=MAX_QUERIES, description="Queries whose answers are published on ~/facts.")
+    watch_period: float = Field(
+        0.5, ge=0.01, le=MAX_WAIT, description="Seconds of rest between two readings of the watched facts."
+    )
+    watch_confirmations: int = Field(
+        2, ge=1, le=100, description="Frames in a row that it takes to change a watched fact."
+    )
+    teaching: bool = Field(True, description="Let callers save examples, adapt the model and restore it.")
+    teaching_folder: str = Field(
+        "", description="Where what is taught is kept. Empty: ~/.ros/phier/ and the node's name."
+    )
+
+    @field_validator("cameras", "watch", mode="before")
+    @classmethod
+    def _as_ros_gives_lists(cls, value: object) -> object:
+        """ROS 2 has no empty list of strings; people write [""] or [], which arrives with no type."""
+        listed = [] if value is None else [value] if isinstance(value, str) else value
+        return [one for one in dict.fromkeys(listed) if one != ""] if isinstance(listed, list) else listed
+
+    @field_validator("watch")
+    @classmethod
+    def _parses(cls, queries: list[str]) -> list[str]:
+        try:
+            for query in queries:
+                parse_query(query)
+        except QueryError as error:
+            raise ValueError(str(error)) from error
+        return queries
 
 
-LIVE = frozenset({"max_frame_age", "default_timeout", "use_arrival_time"})  # the others apply at `configure`
+# The others apply at `configure`.
+LIVE = frozenset(
+    {"max_frame_age", "default_timeout", "use_arrival_time", "watch", "watch_period", "watch_confirmations"}
+)
 
 
 class Parameters:
     """Declares the parameters, and refuses a wrong value both at start and later."""
 
-    def __init__(self, node: Node, is_configured: Callable[[], bool]) -> None:
-        self._node, self._is_configured = node, is_configured
+    def __init__(
+        self, node: Node, is_configured: Callable[[], bool], on_change: Callable[[NodeSettings, NodeSettings], None]
+    ) -> None:
+        self._is_configured, self._on_change = is_configured, on_change
         for name, field in NodeSettings.model_fields.items():
             descriptor = ParameterDescriptor(
                 description=field.description,
                 additional_constraints="" if name in LIVE else "can be set only while the node is unconfigured",
-                dynamic_typing=field.annotation is float,  # rclpy would refuse `1` for a double
+                dynamic_typing=isinstance(field.default, float | list),  # rclpy would refuse `1` for a double, and `[]`
             )
             try:
                 node.declare_parameter(name, field.default, descriptor)
             except InvalidParameterTypeException as error:
                 raise ConfigError(f"parameter {name} has the wrong type: {error}") from error
-        self.read()
-        node.add_on_set_parameters_callback(self._check)
+        values = {name: node.get_parameter(name).value for name in NodeSettings.model_fields}
+        self._settings = validate(NodeSettings, values, "parameter", ConfigError)
+        node.add_on_set_parameters_callback(self._apply)
 
-    def read(self, changes: dict[str, object] | None = None) -> NodeSettings:
-        values = {name: self._node.get_parameter(name).value for name in NodeSettings.model_fields}
-        return validate(NodeSettings, values | (changes or {}), "parameter", ConfigError)
+    def read(self) -> NodeSettings:
+        return self._settings
 
-    def _check(self, parameters: list[Parameter]) -> SetParametersResult:
+    def _apply(self, parameters: list[Parameter]) -> SetParametersResult:
         changes = {one.name: one.value for one in parameters if one.name in NodeSettings.model_fields}
         try:
-            self.read(changes)
+            new = validate(NodeSettings, dict(self._settings) | changes, "parameter", ConfigError)
         except ConfigError as error:
             return SetParametersResult(successful=False, reason=str(error))
         if self._is_configured() and (fixed := sorted(changes.keys() - LIVE)):
             reason = f"{fixed[0]} applies when the node is configured. Deactivate and clean up the node, then set it"
             return SetParametersResult(successful=False, reason=reason)
+        old, self._settings = self._settings, new
+        self._on_change(old, new)
         return SetParametersResult(successful=True)

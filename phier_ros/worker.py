@@ -2,55 +2,53 @@
 
 from __future__ import annotations
 
-import logging
+import math
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any, Generic, Protocol, TypeVar
 
-import numpy as np
+from phier_ros.errors import BusyError, CallError, FrameError, InactiveError
+from phier_ros.sight import Glance, Sight
 
-from phier.answer import Answer
-from phier_ros.errors import CallError, FrameError, InactiveError
-from phier_ros.frames import Frame
+MAX_WAITING_CALLS = 256
+PATIENCE = 2.0  # seconds that background work gives way to calls, before it takes one turn
 
-if TYPE_CHECKING:
-    from phier.model import Model
-    from phier.view import View
-
-logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Result:
-    answers: list[Answer]
-    header: Any  # of the frame
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, eq=False)
-class Call:
-    queries: list[str]
+class Call(Generic[Value]):
+    work: Callable[[Glance], Value]
     not_before: int  # nanoseconds of ROS time; zero for any fresh frame
     deadline: float  # of time.monotonic, for finding a usable frame
-    reply: Callable[[Result | CallError], None]  # called exactly once
+    camera: str | None = None  # None for all of them
+    outcome: Future[Value] = field(default_factory=Future)
+
+
+class Background(Protocol):
+    @property
+    def due(self) -> float:
+        """When it next has work, by time.monotonic; infinite if never."""
+
+    def step(self) -> None:
+        """Do a piece of that work, of at most one frame's cost."""
 
 
 @dataclass
 class Statistics:
     calls: int = 0
-    backbone_passes: int = 0
-    backbone_seconds: float = 0.0  # of the last pass
     fault: str = ""  # the model's failure on the last call that reached it
 
 
 class Worker:
     """A call that waits for a later frame does not hold up those behind it."""
 
-    def __init__(self, model: Model, fresh_frame: Callable[[int], Frame]) -> None:
-        self._model, self._fresh_frame = model, fresh_frame
-        self._seen: tuple[np.ndarray, View] | None = None
-        self._calls: list[Call] = []
+    def __init__(self, sight: Sight, background: Background, after_call: Callable[[], None]) -> None:
+        self._sight, self._background, self._after_call = sight, background, after_call
+        self._calls: list[Call[Any]] = []
         self._closed = False
         self._lock = threading.Lock()
         self._news = threading.Event()
@@ -58,56 +56,68 @@ class Worker:
         self._thread = threading.Thread(target=self._run, name="phier-worker", daemon=True)
         self._thread.start()
 
-    def submit(self, call: Call) -> None:
+    def submit(self, call: Call[Value]) -> Future[Value]:
         with self._lock:
             if self._closed:
-                call.reply(InactiveError())
-            else:
-                self._calls.append(call)
-                self._news.set()
+                raise InactiveError
+            if len(self._calls) >= MAX_WAITING_CALLS:
+                raise BusyError(f"busy: {MAX_WAITING_CALLS} calls are waiting. Ask less often, or more in each call")
+            self._calls.append(call)
+        self.wake()
+        return call.outcome
+
+    def wake(self) -> None:
+        self._news.set()
 
     def notify_frame(self) -> None:
         if self._calls:
-            self._news.set()
+            self.wake()
 
     def close(self) -> None:
         """Finish the call in hand, and refuse the rest."""
         with self._lock:
             self._closed = True
-            self._news.set()
+        self.wake()
         self._thread.join()
 
     def _run(self) -> None:
+        stepped = 0.0
         while not self._closed:
-            deadline = min((call.deadline for call in self._calls), default=None)
-            self._news.wait(None if deadline is None else deadline - time.monotonic())
+            soonest = min([self._background.due, *(call.deadline for call in self._calls)])
+            self._news.wait(None if math.isinf(soonest) else soonest - time.monotonic())
             self._news.clear()
+            served = False
             for call in self._calls.copy():
-                if not self._closed and (outcome := self._attempt(call)):
-                    self._calls.remove(call)
-                    self.statistics.calls += 1
-                    call.reply(outcome)
+                served |= not self._closed and self._attempt(call)
+                if served and time.monotonic() > max(self._background.due, stepped) + PATIENCE:
+                    break
+            if served:
+                self.wake()  # calls may have been passed over, or frames missed
+            now, due = time.monotonic(), self._background.due
+            if not self._closed and now > (max(due, stepped) + PATIENCE if served else due):
+                self._background.step()
+                stepped = time.monotonic()
         for call in self._calls:
-            call.reply(InactiveError())
+            call.outcome.set_exception(InactiveError())
 
-    def _attempt(self, call: Call) -> Result | CallError | None:
-        """None if the call should wait for another frame."""
+    def _attempt(self, call: Call[Any]) -> bool:
+        """Whether the call was served. If not, it waits for another frame."""
+        hurry = time.monotonic() >= call.deadline
         try:
-            frame = self._fresh_frame(call.not_before)
-            answers = self._view(frame.picture).ask(call.queries)
-        except FrameError as error:
-            return error if time.monotonic() >= call.deadline else None
-        except Exception as error:  # whatever went wrong, the caller gets a reply and the node goes on
-            logger.exception("the model failed")
-            self.statistics.fault = f"the model failed: {error}"
-            return CallError(self.statistics.fault)
-        self.statistics.fault = ""
-        return Result(answers, frame.message.header)
+            value = call.work(self._sight.glance(call.not_before, call.camera, hurry))
+        except Exception as error:
+            if isinstance(error, FrameError) and not hurry:
+                return False
+            failure = CallError.of(error)
+            self.statistics.fault = str(failure) if type(failure) is CallError else self.statistics.fault
+            self._finish(call).set_exception(failure)
+        else:
+            self.statistics.fault = ""
+            self._finish(call).set_result(value)
+            self._after_call()
+        return True
 
-    def _view(self, picture: np.ndarray) -> View:
-        if self._seen is None or not (self._seen[0] is picture or np.array_equal(self._seen[0], picture)):
-            start = time.monotonic()
-            self._seen = picture, self._model.look(picture)
-            self.statistics.backbone_passes += 1
-            self.statistics.backbone_seconds = time.monotonic() - start
-        return self._seen[1]
+    def _finish(self, call: Call[Value]) -> Future[Value]:
+        self._calls.remove(call)
+        self.statistics.calls += 1
+        return call.outcome

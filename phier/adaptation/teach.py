@@ -11,6 +11,7 @@ import numpy as np
 
 from phier.adaptation.candidates import Candidates, list_candidates
 from phier.adaptation.search import fit_rules, fit_sharpness, leave_one_out, relatives
+from phier.answer import SURE
 from phier.model import Model
 from phier.names import kind_of
 from phier.perception import Perception
@@ -27,7 +28,7 @@ FEWEST = 3  # of each label, below which answers stay UNKNOWN
 WEAKEST = 0.7  # leave-one-out balanced accuracy, below which answers stay UNKNOWN
 MANY_KINDS = 3  # an argument that was taught with this many kinds of object takes any object
 LANDMARKS = 8  # the most objects that an open model's cues may name
-WRONG_ANSWERS = CalibrationSettings(min_confidence=0.85, max_error=0.05)  # a few examples cannot show a smaller share
+WRONG_ANSWERS = CalibrationSettings(min_confidence=SURE, max_error=0.05)  # a few examples cannot show a smaller share
 
 Scope = tuple[object, ...]
 

@@ -2,12 +2,31 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+from weakref import WeakValueDictionary
+
 import torch
 
-from phier.backbones.base import Backbone
+from phier.backbones.base import Backbone, Preprocessing
 from phier.errors import ModelError, PhierError
 
 OPEN_CLIP_PREFIX = "open_clip:"
+
+_in_use: WeakValueDictionary[tuple[str, str, torch.device], Backbone] = WeakValueDictionary()
+
+
+def backbone_for(
+    model: Path, name: str, revision: str, preprocessing: Preprocessing, device: torch.device, shared: bool = True
+) -> Backbone:
+    """The backbone of a stored model. Models that leave it frozen share one copy."""
+    key = name, revision, device
+    backbone = (shared and _in_use.get(key)) or load_backbone(*key)
+    if backbone.preprocessing != preprocessing:
+        raise ModelError(
+            f"{model} was trained with {preprocessing}, but {name} now asks for {backbone.preprocessing}. "
+            "Restore the backbone's configuration"
+        )
+    return _in_use.setdefault(key, backbone) if shared else backbone
 
 
 def load_backbone(name: str, revision: str | None, device: torch.device) -> Backbone:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -15,6 +17,8 @@ from torch.nn import functional
 from phier.settings import Settings
 
 OBJECT_PROMPT = "a photo of a {}."
+TEXT_BATCH = 16
+CONTEXT_TOKENS = 3  # at the start of a prompt, which a learned context changes
 
 
 class Preprocessing(Settings):
@@ -44,9 +48,12 @@ class Features:
     patches: Tensor  # (B, h, w, D), in the text encoder's space
     pooled: Tensor  # (B, D), in the same space
     detect: Callable[[], Proposals] | None = None  # for a single frame; runs the detector
+    picture: Callable[[], np.ndarray] | None = None  # for a single frame: itself, at full size
 
     def to(self, device: torch.device) -> Features:
-        return Features(self.pixels.to(device), self.patches.to(device), self.pooled.to(device), self.detect)
+        return replace(
+            self, pixels=self.pixels.to(device), patches=self.patches.to(device), pooled=self.pooled.to(device)
+        )
 
     def has_grey_frame(self) -> bool:
         """Allows for the rounding of a grey picture that came as YUV."""
@@ -82,6 +89,7 @@ class Backbone(nn.Module, ABC):
     name: str
     revision: str  # a commit of the hub, or a digest of a folder's weights
     preprocessing: Preprocessing
+    _text_lock = threading.Lock()  # a tokenizer and a context serve one caller at a time
 
     @property
     def device(self) -> torch.device:
@@ -95,8 +103,27 @@ class Backbone(nn.Module, ABC):
     @torch.no_grad()
     def encode_names(self, names: Sequence[str]) -> Tensor:
         """(K, D) unit vectors on the CPU, for objects named in plain words."""
-        prompts = [OBJECT_PROMPT.format(name) for name in names]
-        return functional.normalize(self._encode_texts(prompts).float().cpu(), dim=-1)
+        return self.encode_texts([OBJECT_PROMPT.format(name) for name in names])
+
+    def encode_texts(self, texts: Sequence[str], context: Tensor | None = None) -> Tensor:
+        """(K, D) unit vectors on the CPU. `context`, (CONTEXT_TOKENS, E), is added to each text's first tokens."""
+
+        def shift(layer: nn.Module, inputs: object, tokens: Tensor) -> Tensor:
+            if context is None:
+                return tokens
+            return tokens + functional.pad(context.to(tokens), (0, 0, 0, tokens.shape[1] - len(context)))
+
+        batches = []
+        for start in range(0, len(texts), TEXT_BATCH):
+            with self._text_lock, self.token_embedding.register_forward_hook(shift):
+                batches.append(self._encode_texts(list(texts[start : start + TEXT_BATCH])).float().cpu())
+            time.sleep(0)  # so that a thread with one name to encode need not wait for a long list
+        return functional.normalize(torch.cat(batches), dim=-1)
+
+    @property
+    @abstractmethod
+    def token_embedding(self) -> nn.Embedding:
+        """The text encoder's first layer."""
 
     @abstractmethod
     def _encode_images(self, normalised: Tensor) -> tuple[Tensor, Tensor]:

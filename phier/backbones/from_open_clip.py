@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from phier.backbones.base import Backbone, Preprocessing, last_block_by_token
 from phier.backbones.hub import locate
@@ -49,6 +49,11 @@ class OpenClipBackbone(Backbone):
         else:
             patches = _timm_head_by_patch(visual, grid.flatten(0, 2))
         return patches.reshape(*grid.shape[:3], -1), output["image_features"]
+
+    @property
+    def token_embedding(self) -> nn.Embedding:
+        layers = getattr(self.clip, "text", self.clip).modules()
+        return next(layer for layer in layers if isinstance(layer, nn.Embedding))
 
     def _encode_texts(self, texts: list[str]) -> Tensor:
         tokens = open_clip.get_tokenizer(self._source)(texts)

@@ -8,9 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import torch
 import transformers
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from phier.backbones.base import Backbone, Preprocessing, last_block_by_token
@@ -78,12 +77,19 @@ class TransformersBackbone(Backbone):
 
     @cached_property
     def _text_side(self) -> tuple[Any, Any]:
-        return load_pretrained(TOWERS[self._family][1], self._folder, **self._options), load_tokenizer(self._folder)
+        tower = load_pretrained(TOWERS[self._family][1], self._folder, **self._options)
+        return tower.requires_grad_(False), load_tokenizer(self._folder)
+
+    @property
+    def token_embedding(self) -> nn.Embedding:
+        layer: nn.Embedding = self._text_side[0].get_input_embeddings()
+        return layer
 
     def _encode_texts(self, texts: list[str]) -> Tensor:
         tower, tokenizer = self._text_side
         # SigLIP pools the last position, so it needs the full padding that it was trained with.
         length = tower.config.max_position_embeddings
         tokens = tokenizer(texts, padding="max_length", max_length=length, truncation=True, return_tensors="pt")
-        outputs = (tower(input_ids=batch) for batch in tokens["input_ids"].split(32))
-        return torch.cat([out.pooler_output if self._family == "siglip" else out.text_embeds for out in outputs])
+        output = tower(input_ids=tokens["input_ids"])
+        features: Tensor = output.pooler_output if self._family == "siglip" else output.text_embeds
+        return features

@@ -9,9 +9,23 @@ import argparse
 import logging
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import phier
-from phier.cli import adapt, ask, evaluate, hierarchy, importing, plot, render, train
+from phier.cli import (
+    adapt,
+    ask,
+    attributes,
+    describe,
+    doctor,
+    evaluate,
+    ground,
+    hierarchy,
+    importing,
+    plot,
+    render,
+    train,
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -20,9 +34,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=phier.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (ask, render, importing, train, evaluate, adapt, hierarchy, plot):
+    for command in (
+        ask,
+        describe,
+        ground,
+        render,
+        importing,
+        train,
+        evaluate,
+        adapt,
+        attributes,
+        hierarchy,
+        plot,
+        doctor,
+    ):
         command.register(commands)
-    options = parser.parse_args(arguments)
+    options, rest = parser.parse_known_args(arguments)
+    if rest and ("images" not in options or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:  # before Python 3.12, argparse cannot take an optional list of files that follows an option
+        options.images = [*options.images, *map(Path, rest)]
     logging.basicConfig(format="%(message)s")
     logging.getLogger("phier").setLevel(logging.INFO)
     try:

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import argparse
+import importlib.util
 import json
-from collections.abc import Callable
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from phier.errors import ConfigError
 from phier.shipped_files import DEFAULT_MODEL
 
 if TYPE_CHECKING:
@@ -46,3 +50,14 @@ def at_least(lowest: int) -> Callable[[str], int]:
 
 def show(options: argparse.Namespace, content: object, text: str) -> None:
     print(json.dumps(content, indent=2, allow_nan=False) if options.json else text)
+
+
+def run_with_ros(module: str, arguments: Sequence[str], given: str = "") -> str:
+    """Run a module of phier_ros in a process of its own, since this package never imports ROS. Return its output."""
+    if missing := [name for name in ("rclpy", "phier_ros") if importlib.util.find_spec(name) is None]:
+        raise ConfigError(f"{sys.executable} cannot import {missing[0]}. Source ROS 2 and the workspace with phier_ros")
+    command = [sys.executable, "-m", f"phier_ros.{module}", *arguments]
+    done = subprocess.run(command, input=given, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise ConfigError(done.stderr.strip().rpartition("\n")[2] or f"phier_ros.{module} ended with {done.returncode}")
+    return done.stdout

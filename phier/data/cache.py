@@ -16,9 +16,9 @@ from torch import Tensor
 from phier.backbones.base import Backbone, Features, Proposals, resize
 from phier.backbones.detector import Detector
 from phier.backbones.vit import ImageEncoder
-from phier.errors import DatasetError, ImageError
+from phier.errors import DatasetError, ImageError, RegionError
 from phier.files import replacing, user_cache
-from phier.images import read_image
+from phier.images import Box, crop, read_image
 from phier.model import Model
 
 logger = logging.getLogger(__name__)
@@ -27,6 +27,10 @@ FORMAT_VERSION = 1  # part of the key: raise it when the features that a backbon
 BATCH = 8
 
 Entry = dict[str, Tensor]
+
+
+def cache_folder(cache: Path | None) -> Path:
+    return cache or user_cache() / "features"
 
 
 def _cached(
@@ -38,7 +42,7 @@ def _cached(
     edited one is.
     """
     source = f"{FORMAT_VERSION} {encoder.name} {encoder.revision} {encoder.preprocessing.model_dump_json()}"
-    folder = (cache or user_cache() / "features") / hashlib.sha256(source.encode()).hexdigest()[:16]
+    folder = cache_folder(cache) / hashlib.sha256(source.encode()).hexdigest()[:16]
     files = [folder / f"{hashlib.sha256(image.cpu().numpy().tobytes()).hexdigest()}.safetensors" for image in images]
     entries = [_read(file) for file in files]
     if missing := [index for index, entry in enumerate(entries) if not entry]:
@@ -55,17 +59,30 @@ def cached_features(
     backbone: Backbone, images: Sequence[Path], cache: Path | None = None, detector: Detector | None = None
 ) -> Iterator[Features]:
     """Yield each image's features as a batch of one. The detector runs only for images that turn out to need it."""
-
-    def compute(pixels: Tensor) -> Entry:
-        features = backbone.encode_images(pixels)
-        return {"patches": features.patches, "pooled": features.pooled}
-
+    compute = partial(_backbone_entry, backbone)
     for start in range(0, len(images), BATCH):
         paths = images[start : start + BATCH]
         pixels = torch.stack([read_pixels(path, backbone.preprocessing.size) for path in paths])
         for path, image, entry in zip(paths, pixels, _cached(backbone, pixels, compute, cache), strict=True):
             detect = partial(_cached_proposals, detector, path, cache) if detector else None
-            yield Features(image[None], entry["patches"][None], entry["pooled"][None], detect)
+            yield Features(
+                image[None], entry["patches"][None], entry["pooled"][None], detect, partial(read_image, path)
+            )
+
+
+def cached_pooled(
+    backbone: Backbone, subjects: Sequence[tuple[Path, Box | None]], cache: Path | None = None
+) -> Iterator[Tensor]:
+    """Yield (D,) for each image, or for its box."""
+    for start in range(0, len(subjects), BATCH):
+        pixels = [read_pixels(path, backbone.preprocessing.size, box) for path, box in subjects[start : start + BATCH]]
+        for entry in _cached(backbone, torch.stack(pixels), partial(_backbone_entry, backbone), cache):
+            yield entry["pooled"].float()
+
+
+def _backbone_entry(backbone: Backbone, pixels: Tensor) -> Entry:
+    features = backbone.encode_images(pixels)
+    return {"patches": features.patches, "pooled": features.pooled}
 
 
 def model_features(model: Model, images: Sequence[Path], cache: Path | None = None) -> Iterator[Features]:
@@ -87,10 +104,10 @@ def cached_class_tokens(vit: ImageEncoder, images: Tensor, cache: Path | None = 
     return torch.stack([entry["token"] for entry in entries])
 
 
-def read_pixels(path: Path, size: int) -> Tensor:
+def read_pixels(path: Path, size: int, box: Box | None = None) -> Tensor:
     try:
-        return resize(read_image(path), size)
-    except ImageError as error:
+        return resize(crop(read_image(path), box) if box else read_image(path), size)
+    except (ImageError, RegionError) as error:
         raise DatasetError(f"{path}: {error}") from error
 
 

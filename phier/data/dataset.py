@@ -14,10 +14,10 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from phier.data.label_csv import read_label_csv
 from phier.data.layout import CSV_FILE, JSONL_FILE, read_info
 from phier.errors import DatasetError, QueryError
+from phier.images import Box
 from phier.query import Fact, name_words, parse_query
 from phier.settings import validate
 
-Box = tuple[float, float, float, float]  # x0, y0, x1, y1 in pixels
 Split = Literal["train", "val", "test"]
 
 
@@ -68,7 +68,7 @@ def read_dataset(path: Path) -> list[Sample]:
             for line, content in read_label_csv(file) if file.suffix.lower() == ".csv" else _read_jsonl(file):
                 where = f"{file}, line {line}"
                 row = validate(_Row, content, where, DatasetError)
-                image = _existing(file.parent, row.image, where)
+                image = existing_image(file.parent, row.image, where)
                 _merge(samples.setdefault(image, Sample(image)), row, file.parent, where)
         except UnicodeDecodeError as error:
             raise DatasetError(f"{file} is not UTF-8 text. Save it as UTF-8") from error
@@ -116,7 +116,7 @@ def _without_conflicts(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return content
 
 
-def _existing(folder: Path, name: str, where: str) -> Path:
+def existing_image(folder: Path, name: str, where: str) -> Path:
     for path in (folder / name, folder / PureWindowsPath(name).as_posix()):
         if path.is_file():
             return path.resolve()
@@ -143,7 +143,7 @@ def _merge(sample: Sample, row: _Row, folder: Path, where: str) -> None:
         sample.boxes[name_words(name)] = box
     sample.attributes |= {name_words(name): values for name, values in row.attributes.items()}
     if row.masks:
-        sample.mask_image = _existing(folder, row.masks.image, where)
+        sample.mask_image = existing_image(folder, row.masks.image, where)
         sample.mask_values = {name_words(name): value for name, value in row.masks.values.items()}
 
 

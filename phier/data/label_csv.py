@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from phier.errors import DatasetError
@@ -16,34 +16,42 @@ LABELS = (
 
 def read_label_csv(file: Path) -> Iterator[tuple[int, object]]:
     """Yield each row's line number, and the row in the form of labels.jsonl. An empty label is no label."""
-    with file.open(encoding="utf-8-sig", newline="") as stream:
-        lines = stream.readlines()
-    start, delimiter, header = _find_header(lines, file)
+    for line, row in read_rows(file, COLUMNS):
+        if row["label"].lower() not in LABELS:
+            raise DatasetError(f"{file}, line {line}: the label is {row['label']!r}. Write true or false")
+        facts = {row["query"]: LABELS[row["label"].lower()]} if row["query"] or row["label"] else {}
+        yield line, {"image": row["image"], "facts": facts, "group": row.get("group"), "split": row.get("split")}
+
+
+def read_rows(file: Path, columns: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Yield each row's line number, and its cells by their lower-case headings, among which must be `columns`."""
+    try:
+        with file.open(encoding="utf-8-sig", newline="") as stream:
+            lines = stream.readlines()
+    except UnicodeDecodeError as error:
+        raise DatasetError(f"{file} is not UTF-8 text. Save it as UTF-8") from error
+    start, delimiter, header = _find_header(lines, columns, file)
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
             line = start + reader.line_num
             if not any(cell.strip() for cell in cells) or [cell.strip().lower() for cell in cells] == header:
                 continue
-            cells = [cell.strip() for cell in _rejoin_query(cells, header.index("query"))]
-            if any(cells[len(header) :]):
+            cells = _rejoin_query(cells, header.index("query")) if "query" in columns else cells
+            if any(cell.strip() for cell in cells[len(header) :]):
                 raise DatasetError(f"{file}, line {line}: there are more cells than columns. Quote cells with commas")
-            row = dict(zip(header, cells + [""] * len(header), strict=False))
-            if row["label"].lower() not in LABELS:
-                raise DatasetError(f"{file}, line {line}: the label is {row['label']!r}. Write true or false")
-            facts = {row["query"]: LABELS[row["label"].lower()]} if row["query"] or row["label"] else {}
-            yield line, {"image": row["image"], "facts": facts, "group": row.get("group"), "split": row.get("split")}
+            yield line, dict(zip(header, [cell.strip() for cell in cells] + [""] * len(header), strict=False))
     except csv.Error as error:
         raise DatasetError(f"{file}, line {start + reader.line_num}: {error}. Check its quotes") from error
 
 
-def _find_header(lines: list[str], file: Path) -> tuple[int, str, list[str]]:
+def _find_header(lines: list[str], columns: Sequence[str], file: Path) -> tuple[int, str, list[str]]:
     for number, line in enumerate(lines, 1):
         for delimiter in ",;\t":
             header = [cell.strip().strip('"').strip().lower() for cell in line.split(delimiter)]
-            if all(header.count(column) == 1 for column in COLUMNS):
+            if all(header.count(column) == 1 for column in columns):
                 return number, delimiter, header
-    raise DatasetError(f"{file} has no header. Begin it with the line {','.join(COLUMNS)}")
+    raise DatasetError(f"{file} has no header. Begin it with the line {','.join(columns)}")
 
 
 def _rejoin_query(cells: list[str], column: int) -> list[str]:

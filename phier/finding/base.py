@@ -47,6 +47,10 @@ class Finder(ABC):
     def find(self, names: Sequence[str]) -> list[Sighting]:
         """`names` are spelt as the vocabulary spells them."""
 
+    def colours(self, place: int) -> dict[str, float]:
+        """The share of each colour name under a place's mask; empty if the finder knows no colours."""
+        return {}
+
     def coincide(self, first: int, second: int) -> bool:
         """Whether two places are so alike that they must be one object."""
         return False

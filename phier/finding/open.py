@@ -19,8 +19,8 @@ from phier.finding.base import Finder, Sighting, finite
 from phier.finding.boxes import Candidates, gather_places
 from phier.lexicon import Lexicon
 from phier.model_folder import ModelInfo
-from phier.names import split_colour
-from phier.nn.encoder import MASK_SIZE
+from phier.names import COLOURS, split_colour
+from phier.nn.encoder import MASK_SIZE, mask_weights, masked_mean
 from phier.nn.network import Network
 from phier.nn.open_encoder import OpenEncoder, OpenObjects
 from phier.nn.open_grounding import NO_MASK
@@ -63,6 +63,10 @@ class OpenFinder(Finder):
         vocabulary = self._info.vocabulary
         familiar = self._info.calibration.is_familiar(self._distance, [name])
         return familiar and name in vocabulary.objects and name not in vocabulary.shown
+
+    def colours(self, place: int) -> dict[str, float]:
+        weights = mask_weights(self.objects.mask_logits[:, place : place + 1].sigmoid())
+        return dict(zip(COLOURS, finite(masked_mean(weights, self._maps.colours.exp())[0, 0]).tolist(), strict=True))
 
     def coincide(self, first: int, second: int) -> bool:
         a, b = self._geometry[first, :4], self._geometry[second, :4]

@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from phier.errors import ConfigError
 from phier.nn import EncoderKind
 from phier.settings import Settings, read_yaml
+from phier.shipped_files import DEFAULT_BACKBONE
 
 FORMAT_VERSION = 1
 
@@ -37,7 +38,7 @@ class CalibrationSettings(Settings):
 class Recipe(Settings):
     dataset: Path | tuple[Path, ...] | None = None  # relative to the working directory; `--data` overrides it
     hierarchy: Path | None = None  # relative to the recipe; null is the shipped config/predicates.yaml
-    backbone: str = "google/siglip-base-patch16-224"
+    backbone: str = DEFAULT_BACKBONE
     backbone_revision: str | None = None  # null takes what is cached, else the newest
     predicate_encoder: str = "google-bert/bert-base-uncased"
     encoder: EncoderKind = "shared"  # open takes any name and camera; pixel is the paper's; whole uses no masks at all

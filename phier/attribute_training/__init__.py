@@ -1,0 +1,1 @@
+"""Datasets, training and evaluation for LPR. Serving imports none of this."""

@@ -1,0 +1,86 @@
+"""From datasets and a recipe to an attribute model."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import phier
+from phier.attribute_training.dataset import Example, read_examples, renamed, respelt, thinned
+from phier.attribute_training.features import Encoded, TextCache
+from phier.attribute_training.fit import Trainer
+from phier.attribute_training.recipe import AttributeRecipe
+from phier.attribute_training.selection import Choice, choose
+from phier.attributes.model import AttributeInfo, AttributeModel
+from phier.attributes.texts import words_of
+from phier.attributes.words import Groups, plain
+from phier.backbones import load_backbone
+from phier.devices import choose_device
+from phier.errors import DatasetError
+from phier.model_folder import WEIGHTS_FILE, check_free
+from phier.nn.network import Pretrained
+from phier.query import name_key
+from phier.shipped_files import GROUPS
+
+
+def gather(datasets: Sequence[Path], recipe: AttributeRecipe) -> list[Example]:
+    examples = respelt(renamed([one for dataset in datasets for one in read_examples(dataset)], recipe.rename))
+    if not (most := recipe.max_per_pair):
+        return examples
+    return thinned(examples, {"train": most, "val": math.ceil(most / 3), "test": math.ceil(most / 3)})
+
+
+def set_up(
+    examples: Sequence[Example], recipe: AttributeRecipe, device: str, cache: Path | None
+) -> tuple[Trainer, Encoded]:
+    """Test rows are never opened."""
+    if len({example.pair for example in examples if example.split == "train"}) < 2:
+        raise DatasetError("the rows marked train, or not marked, have fewer than two pairs. Label pictures of more")
+    Groups.read(recipe.groups or GROUPS)  # a fault in it should not wait for the end of training
+    backbone = load_backbone(recipe.backbone, recipe.backbone_revision, choose_device(device))
+    data = Encoded.of([example for example in examples if example.split != "test"], backbone, cache)
+    return Trainer(recipe, backbone, cache), data
+
+
+def make_model(trainer: Trainer, data: Encoded, choice: Choice | None = None) -> AttributeModel:
+    recipe, backbone, training = trainer.recipe, trainer.backbone, data.split("train")
+    choice = choice or choose(trainer, data)
+    (network,) = trainer.fit(training, [choice.steps])
+    attributes, objects = (
+        tuple(sorted({name_key(word): word for word in (*map(plain, more), *words)}.values()))
+        for words, more in zip(words_of(data.pairs), (recipe.more_attributes, recipe.more_objects), strict=True)
+    )
+    info = AttributeInfo(
+        backbone=Pretrained(name=backbone.name, revision=backbone.revision),
+        preprocessing=backbone.preprocessing,
+        shape=trainer.shape(data),
+        prompts=recipe.prompts,
+        attributes=attributes,
+        objects=objects,
+        seen=tuple(training.pairs),
+        groups=Groups.read(recipe.groups or GROUPS),
+        alpha=recipe.alpha,
+        beta=recipe.weights["sor"],
+        unseen_bias=choice.unseen_bias,
+        training={
+            "phier_version": phier.__version__,
+            "recipe": recipe.model_dump(mode="json", exclude={"groups"}),
+            "train_labels": len(training.examples),
+            "validation_labels": len(data.examples) - len(training.examples),
+            "steps": choice.steps,
+        },
+    )
+    encode = TextCache(backbone, recipe.prompts, trainer.cache, network)
+    stored = {prompt: encode(prompt, phrases) for prompt, phrases in info.stored_phrases.items()}
+    return AttributeModel(info, network, backbone, stored)
+
+
+def train(
+    datasets: Sequence[Path], recipe: AttributeRecipe, out: Path, device: str = "auto", cache: Path | None = None
+) -> AttributeInfo:
+    check_free(out, {WEIGHTS_FILE})
+    model = make_model(*set_up(gather(datasets, recipe), recipe, device, cache))
+    check_free(out, {WEIGHTS_FILE})
+    model.save(out)
+    return model.info

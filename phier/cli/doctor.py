@@ -1,0 +1,31 @@
+"""phier doctor"""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from phier.checkup import Finding, check_interpreter, check_model
+from phier.cli.common import Commands, add_command, at_least, run_with_ros, show
+from phier.errors import ConfigError
+from phier.text_table import table
+
+
+def register(commands: Commands) -> None:
+    add = add_command(commands, "doctor", run, "model", "device").add_argument
+    add("--topic", default="/image", help="the camera's (default: %(default)s)")
+    add("--seconds", type=at_least(1), default=5, help="how long to listen (default: %(default)s)")
+    add("--use-sim-time", action="store_true", help="take the time from /clock, as the node then must too")
+
+
+def run(options: argparse.Namespace) -> None:
+    """Check the interpreter, device, model, topic, QoS, encoding, frame rate and clock, and name each remedy."""
+    findings = [check_interpreter(), *check_model(options.model, options.device)]
+    try:
+        rows = run_with_ros("probe", [options.topic, str(options.seconds), str(options.use_sim_time)])
+        findings += [Finding(*row) for row in json.loads(rows)]
+    except ConfigError as error:
+        findings.append(Finding("topic", "fault", str(error)))
+    show(options, [finding._asdict() for finding in findings], table(findings))
+    if faults := [finding.check for finding in findings if finding.status == "fault"]:
+        raise ConfigError(f"mend the {', then the '.join(faults)}, and run this again")

@@ -1,0 +1,113 @@
+"""What services and actions share: checking a request, and awaiting other threads without blocking the executor."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from rclpy.node import Node
+from rclpy.task import Future as RosFuture
+
+from phier_ros.errors import BusyError, CallError, InactiveError, InvalidRequestError
+from phier_ros.frames import SECOND, nanoseconds
+from phier_ros.parameters import MAX_QUERIES, MAX_WAIT, NodeSettings
+from phier_ros.session import Session
+from phier_ros.sight import Glance
+from phier_ros.worker import Call
+
+MAX_THREADS = 8  # for slow jobs beside the worker
+
+Value = TypeVar("Value")
+
+
+def check_count(queries: Sequence[str]) -> None:
+    if len(queries) > MAX_QUERIES:
+        raise InvalidRequestError(
+            f"there are {len(queries)} queries, and the limit is {MAX_QUERIES}. Ask fewer at once"
+        )
+
+
+def checked_timeout(request: Any, default: float) -> float:
+    timeout = nanoseconds(request.timeout) / SECOND or default
+    if not 0 <= timeout <= MAX_WAIT:
+        raise InvalidRequestError(f"the timeout is {timeout:g} s. Give one from 0 to {MAX_WAIT:g} s")
+    return timeout
+
+
+class Calls:
+    def __init__(self, node: Node, settings: Callable[[], NodeSettings]) -> None:
+        self.node, self.settings = node, settings
+        self.session: Session | None = None
+        self._wake = node.create_guard_condition(lambda: None)
+        self._waiting: set[RosFuture] = set()
+        self._lock = threading.Lock()
+        self._threads = threading.BoundedSemaphore(MAX_THREADS)
+
+    def active(self) -> Session:
+        if session := self.session:
+            return session
+        raise InactiveError
+
+    def close(self) -> None:
+        """End the session, and with it every open call."""
+        session, self.session = self.session, None
+        if session:
+            session.close()
+        for waiting in list(self._waiting):
+            self._release(waiting)
+
+    async def result(self, outcome: Future[Value]) -> Value:
+        """Raises a CallError, also if the session ends first."""
+        waiting = RosFuture()
+        self._waiting.add(waiting)
+        outcome.add_done_callback(lambda _: self._release(waiting))
+        if not self.session:
+            self._release(waiting)
+        await waiting
+        if not outcome.done():
+            raise InactiveError
+        if error := outcome.exception():
+            raise CallError.of(error)
+        return outcome.result()
+
+    async def on_frames(self, request: Any, work: Callable[[Glance], Value], camera: str | None = None) -> Value:
+        """Run `work` in the worker, on the frames that the request's `not_before` and `timeout` ask for."""
+        deadline = time.monotonic() + checked_timeout(request, self.settings().default_timeout)
+        if request.not_before.sec < 0:
+            raise InvalidRequestError("not_before is negative. Give a time of the node's clock, or zero")
+        return await self.result(
+            self.active().worker.submit(Call(work, nanoseconds(request.not_before), deadline, camera))
+        )
+
+    async def aside(self, job: Callable[[], Value]) -> Value:
+        """Run a slow job in a thread of its own, so that queries go on."""
+        if not self._threads.acquire(blocking=False):
+            raise BusyError(f"busy: {MAX_THREADS} slow calls are under way. Try again when they have ended")
+        outcome: Future[Value] = Future()
+
+        def run() -> None:
+            try:
+                outcome.set_result(job())
+            except Exception as error:
+                outcome.set_exception(error)
+            finally:
+                self._threads.release()
+
+        threading.Thread(target=run, name="phier-aside", daemon=True).start()
+        return await self.result(outcome)
+
+    def _release(self, waiting: RosFuture) -> None:
+        with self._lock:
+            if waiting in self._waiting:
+                self._waiting.remove(waiting)
+                waiting.set_result(None)
+                self._wake.trigger()
+
+
+def failed(reply: Any, error: Exception) -> Any:
+    failure = CallError.of(error)
+    reply.error_code, reply.message = failure.code, str(failure)
+    return reply

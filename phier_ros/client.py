@@ -1,0 +1,161 @@
+"""Ask the phier node from your own. Nothing here imports torch."""
+
+from __future__ import annotations
+
+import threading
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+import rclpy
+from rclpy.duration import Duration
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import QoSProfile
+from rclpy.time import Time
+
+from phier.answer import Answer, Truth
+from phier_ros.msg import ErrorCode
+from phier_ros.srv import QueryPredicates
+
+__all__ = ["Client", "Reply"]
+
+POLL = 0.02  # seconds between looks for the service and at the deadlines, while a call is open
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Iterating gives the answers. If the call failed, each is UNKNOWN with the cause."""
+
+    answers: tuple[Answer, ...]
+    error_code: int = ErrorCode.OK
+    message: str = ""
+
+    def __iter__(self) -> Iterator[Answer]:
+        return iter(self.answers)
+
+    def __bool__(self) -> bool:
+        raise TypeError("a reply is neither true nor false. Use its all_true, or its answers")
+
+    @property
+    def all_true(self) -> bool:
+        return not self.error_code and all(answer.truth is Truth.TRUE for answer in self.answers)
+
+
+@dataclass(eq=False)
+class _Call:
+    request: Any
+    deadline: float  # of time.monotonic
+    reply: Future[Reply] = field(default_factory=Future)
+    sent: Any = None  # rclpy's future
+
+    def fail(self, cause: str) -> None:
+        answers = tuple(Answer(query, reason=cause) for query in self.request.queries)
+        self.reply.set_result(Reply(answers, ErrorCode.ERROR_UNREACHABLE, cause))
+
+
+class Client:
+    """It has a node and a thread of its own, so it works from any callback of yours, and whether or not you spin."""
+
+    def __init__(self, node: Node | None = None, name: str = "phier", patience: float = 30.0) -> None:
+        """`name` is the phier node's, relative to `node`'s namespace. A call ends `patience` s after its timeout."""
+        self._patience, self._calls, self._closed, self._lock = patience, list[_Call](), False, threading.Lock()
+        self._service = node.resolve_service_name(f"{name}/query") if node else f"{name}/query"
+        self._node = rclpy.create_node(
+            f"_phier_client_{uuid.uuid4().hex[:12]}",
+            context=node.context if node else None,
+            use_global_arguments=False,
+            start_parameter_services=False,
+        )
+        self._clock = (node or self._node).get_clock()
+        self._client = self._node.create_client(QueryPredicates, self._service, qos_profile=QoSProfile(depth=1000))
+        self._executor = SingleThreadedExecutor(context=self._node.context)
+        self._executor.add_node(self._node)
+        self._thread = threading.Thread(target=self._run, name="phier-client", daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> Client:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def wait_until_ready(self, timeout: float) -> bool:
+        """The service appears once the model is warm."""
+        return bool(self._client.wait_for_service(timeout))
+
+    def now(self) -> Time:
+        """By your node's clock; for `not_before`."""
+        return self._clock.now()
+
+    def ask(self, queries: Iterable[str] | str, not_before: Time | None = None, timeout: float = 0.0) -> Reply:
+        """Block until the reply. `timeout` is how long the node may wait for a frame; zero is its default."""
+        return self._submit(queries, not_before, timeout).result()
+
+    def ask_async(
+        self, queries: Iterable[str] | str, not_before: Time | None = None, timeout: float = 0.0
+    ) -> Future[Reply]:
+        """Return at once. The future always gets a reply; its callbacks run in a thread of their own."""
+        outer: Future[Reply] = Future()
+        outer.set_running_or_notify_cancel()
+        self._submit(queries, not_before, timeout).add_done_callback(
+            lambda inner: threading.Thread(target=outer.set_result, args=(inner.result(),), daemon=True).start()
+        )
+        return outer
+
+    def close(self) -> None:
+        with self._lock:
+            was_open, self._closed = not self._closed, True
+        if was_open:
+            self._executor.wake()
+        self._thread.join()
+        self._executor.shutdown()
+        self._node.destroy_node()
+
+    def _submit(self, queries: Iterable[str] | str, not_before: Time | None, timeout: float) -> Future[Reply]:
+        request = QueryPredicates.Request(
+            queries=[queries] if isinstance(queries, str) else list(queries),
+            not_before=(Time() if not_before is None else not_before).to_msg(),
+            timeout=Duration(nanoseconds=round(timeout * 1e9)).to_msg(),
+        )
+        call = _Call(request, time.monotonic() + max(timeout, 0) + self._patience)
+        with self._lock:
+            if self._closed:
+                call.fail("the client is closed, or ROS has shut down. Make a new one")
+            else:
+                self._calls.append(call)
+                self._executor.wake()
+        return call.reply
+
+    def _run(self) -> None:
+        try:
+            while not self._closed and self._node.context.ok():
+                self._executor.spin_once(timeout_sec=POLL if self._calls else 0.5)
+                for call in self._calls.copy():
+                    self._advance(call)
+                    if call.reply.done():
+                        self._calls.remove(call)
+        except Exception:
+            if self._node.context.ok():  # else ROS shut down under the executor
+                raise
+        finally:
+            with self._lock:
+                self._closed = True
+            for call in self._calls:
+                call.fail("the client was closed, or ROS shut down, before the reply came")
+
+    def _advance(self, call: _Call) -> None:
+        if call.sent is None and self._client.service_is_ready():
+            call.sent = self._client.call_async(call.request)
+        if call.sent is not None and call.sent.done():
+            response = call.sent.result()
+            answers = (Answer(one.query, Truth(one.truth), one.probability, one.reason) for one in response.states)
+            call.reply.set_result(Reply(tuple(answers), response.error_code, response.message))
+        elif time.monotonic() > call.deadline:
+            if call.sent is not None:
+                self._client.remove_pending_request(call.sent)
+            fault = "is not there" if call.sent is None else "did not reply"
+            call.fail(f"the service {self._service} {fault}. Check that the node runs, in this ROS_DOMAIN_ID")
