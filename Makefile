@@ -22,7 +22,7 @@ demo: setup
 	@$(IN_ENV) python -m examples.demo
 
 lint: setup
-	$(IN_ENV) ruff check . && ruff format --check . && mypy
+	$(IN_ENV) ruff check . && ruff format --check . && mypy && lint-imports --no-cache
 
 test: lint
 	$(IN_ENV) PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest

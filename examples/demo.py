@@ -48,9 +48,7 @@ def main() -> None:
     options.animation.parent.mkdir(parents=True, exist_ok=True)
     durations = [MILLISECONDS * (2 if line.startswith(("goal", "**", "surprise", "the goal")) else 1) for line in story]
     frames[0].save(options.animation, save_all=True, append_images=frames[1:], duration=durations, loop=0)
-    print(
-        f"\nIn the simulator the goal is {'' if outcome.reached else 'NOT '}reached. Wrote {options.animation}."
-    )
+    print(f"\nIn the simulator the goal is {'' if outcome.reached else 'NOT '}reached. Wrote {options.animation}.")
     sys.exit(0 if outcome.reached else 1)
 
 

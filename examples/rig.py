@@ -63,23 +63,25 @@ class Cameras:
 class Rig:
     cameras: Cameras
     client: Client
+    node: Node  # the cameras'; nothing spins it
     process: subprocess.Popen[bytes]
 
 
 @contextmanager
-def running_node(model: str, topics: Sequence[str] = ("/image",), rate: float = 10.0) -> Iterator[Rig]:
+def running_node(model: str, topics: Sequence[str] = ("/image",), rate: float = 10.0, **more: str) -> Iterator[Rig]:
+    """`more` are parameters of the node."""
     # The traffic stays on this computer, apart from any robot's. Humble reads ROS_LOCALHOST_ONLY instead.
     os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(20 + os.getpid() % 80))
     os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(CONFIG / "fastdds.xml"))
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
     with TemporaryDirectory() as untaught:
-        parameters = {"model": model, "cameras": f"[{', '.join(topics)}]", "teaching_folder": untaught}
+        parameters = {"model": model, "cameras": f"[{', '.join(topics)}]", "teaching_folder": untaught, **more}
         options = [part for name, value in parameters.items() for part in ("-p", f"{name}:={value}")]
         process = subprocess.Popen([sys.executable, "-m", "phier_ros.classifier", "--ros-args", *options])
         rclpy.init(args=[])
         node, deadline = rclpy.create_node("rig"), time.monotonic() + START_TIMEOUT
-        rig = Rig(Cameras(node, topics, rate), Client(node), process)
+        rig = Rig(Cameras(node, topics, rate), Client(node), node, process)
         try:
             while not rig.client.wait_until_ready(0.5):
                 if process.poll() is not None or time.monotonic() > deadline:

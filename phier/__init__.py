@@ -25,28 +25,37 @@ def load(
     device: str = "auto",
     *,
     attributes: str | PathLike[str] | None = DEFAULT_ATTRIBUTES,
+    runtime: str = "auto",
+    threads: int | None = None,
 ) -> Model:
     """Load a shipped model by name, or a model folder.
 
     `device` is "cpu", "cuda", "cuda:N", or "auto" for a GPU when there is one. The backbone is downloaded
     the first time; after that, loading does not use the network. The attribute model `attributes` answers
-    HasAttribute, and is loaded when that is first asked.
+    HasAttribute, and is loaded when that is first asked. `runtime` is "auto" for the fastest that keeps the answers,
+    or "torch" for plain float32. `threads` is the number of CPU threads, for the whole process.
     """
     folders = find_model(model), None if attributes is None else find_model(attributes, ATTRIBUTES_FILE)
+    from phier.devices import is_fast, use_threads
     from phier.model import Model
 
-    return Model.open(folders[0], device, folders[1])
+    use_threads(threads)
+    return Model.open(folders[0], device, folders[1], is_fast(runtime))
 
 
-def load_attributes(model: str | PathLike[str] = DEFAULT_ATTRIBUTES, device: str = "auto") -> AttributeModel:
+def load_attributes(
+    model: str | PathLike[str] = DEFAULT_ATTRIBUTES, device: str = "auto", *, runtime: str = "auto"
+) -> AttributeModel:
     """Load a shipped attribute model by name, or its folder. It shares its backbone with the models of `load`.
 
     The first `describe` with a `target` loads the default model, to find the object.
     """
     folder = find_model(model, ATTRIBUTES_FILE)
     from phier.attributes.model import AttributeModel
+    from phier.devices import is_fast
 
-    loaded, finder = AttributeModel.open(folder, device), cache(lambda: load(device=device, attributes=None))
+    loaded = AttributeModel.open(folder, device, is_fast(runtime))
+    finder = cache(lambda: load(device=device, attributes=None, runtime=runtime))
     loaded.locator = lambda picture, name: finder().perceive(finder().encode(picture)).locate(name)
     return loaded
 

@@ -35,6 +35,6 @@ class Calibration(Settings):
     needs_colour: bool = False  # no training frame was grey, so a grey frame is not answered
     leniency: dict[str, float] = Field(default_factory=dict)  # by object: what `adapt` adds to the detector's scores
 
-    def is_familiar(self, distance: float, names: Iterable[str] = ()) -> bool:
-        """Whether a frame at this distance is like the training frames, and like those of each of these objects."""
-        return distance <= min([self.max_frame_distance, *(self.object_distances.get(name, 2.0) for name in names)])
+    def limit(self, names: Iterable[str] = ()) -> float:
+        """The distance up to which a frame is like the training frames, and like those of each of these objects."""
+        return min([self.max_frame_distance, *(self.object_distances.get(name, 2.0) for name in names)])

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 import phier
 
-REQUIRED_MODULES = ("rclpy", "phier_ros", "torch", "transformers", "geoopt", "pydantic", "cv2")
+REQUIRED_MODULES = ("rclpy", "phier_ros", "torch", "transformers", "pydantic", "cv2")
 
 
 class Finding(NamedTuple):

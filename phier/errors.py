@@ -38,6 +38,13 @@ class NotSeenError(PhierError):
         super().__init__(f"object not seen: {name}. Bring it into view, or give its region")
 
 
+class BlankFrameError(ImageError):
+    """A frame that shows nothing."""
+
+    def __init__(self) -> None:
+        super().__init__("object not seen: the picture is blank (black, saturated or covered). Check lens and exposure")
+
+
 class DatasetError(PhierError):
     """A dataset, or a folder of simulator assets, that cannot be used."""
 

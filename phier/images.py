@@ -15,6 +15,7 @@ from phier.errors import ImageError, RegionError
 ImageLike = str | PathLike[str] | Image.Image | np.ndarray
 Box = tuple[float, float, float, float]  # x0, y0, x1, y1 in pixels
 
+MAX_PIXELS = 80_000_000
 CROP_MARGIN = 0.08  # of a region's size, on each side
 
 
@@ -23,6 +24,7 @@ def read_image(image: ImageLike | IO[bytes]) -> np.ndarray:
     if isinstance(image, np.ndarray):
         if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
             raise ImageError(f"the image array is {image.dtype} {image.shape}. Pass RGB as uint8 (height, width, 3)")
+        check_size(image.shape[1], image.shape[0])
         return image
     if not isinstance(image, str | PathLike | Image.Image) and not hasattr(image, "read"):
         raise ImageError(f"a {type(image).__name__} is not an image. Pass a path, a PIL image or an RGB uint8 array")
@@ -31,8 +33,20 @@ def read_image(image: ImageLike | IO[bytes]) -> np.ndarray:
             return _to_rgb(image)
         with Image.open(image) as opened:
             return _to_rgb(opened)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except ImageError:
+        raise
+    except Exception as error:  # PIL's decoders meet damage with many kinds
         raise ImageError(f"cannot read the image ({error}). It must be a whole PNG, JPEG or the like") from error
+
+
+def probe_picture() -> np.ndarray:
+    """480 x 640 coloured squares, always the same, for warming up and for checks."""
+    return np.random.default_rng(0).integers(256, size=(6, 8, 3), dtype=np.uint8).repeat(80, 0).repeat(80, 1)
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise ImageError(f"the image is {width}x{height}, and the limit is {MAX_PIXELS // 10**6} megapixels. Shrink it")
 
 
 def crop(picture: np.ndarray, region: Sequence[float]) -> np.ndarray:
@@ -51,6 +65,7 @@ def crop(picture: np.ndarray, region: Sequence[float]) -> np.ndarray:
 
 
 def _to_rgb(image: Image.Image) -> np.ndarray:
+    check_size(*image.size)  # from its header, before it is decoded
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):  # 16-bit grey, which PIL's own conversion would clip to white
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 import torch
 from torch import Tensor
 
-from phier.backbones.base import Backbone
+from phier.backbones.base import Backbone, Pretrained
 from phier.backbones.detector import Detector
 from phier.memo import Memo
 
@@ -43,12 +43,14 @@ class Lexicon:
         return [row.clone() for row in rows]
 
 
-_in_use: WeakValueDictionary[tuple[Backbone, str, str], Lexicon] = WeakValueDictionary()
+_in_use: WeakValueDictionary[tuple[Backbone, Pretrained, int | None], Lexicon] = WeakValueDictionary()
 
 
-def lexicon_for(backbone: Backbone, detector: str, revision: str) -> Lexicon:
+def lexicon_for(backbone: Backbone, source: Pretrained, size: int | None, fast: bool) -> Lexicon:
     """Models with one backbone and one detector share them, as an adapted model does with its source."""
-    key = backbone, detector, revision
-    return _in_use.get(key) or _in_use.setdefault(
-        key, Lexicon(backbone, Detector(detector, revision).to(backbone.device))
-    )
+    if lexicon := _in_use.get((backbone, source, size)):
+        return lexicon
+    detector = Detector(source.name, source.revision, size).to(backbone.device)
+    if fast:
+        detector.accelerate()
+    return _in_use.setdefault((backbone, source, size), Lexicon(backbone, detector))

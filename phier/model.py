@@ -15,15 +15,20 @@ from phier.attributes.model import AttributeModel
 from phier.attributes.view import AttributeView
 from phier.backbones import backbone_for
 from phier.backbones.base import Backbone, Features, resize
-from phier.devices import choose_device
+from phier.backbones.hub import bundled_with
+from phier.backbones.paging import trim_heap
+from phier.devices import choose_device, minding_memory
 from phier.errors import RequestError
-from phier.images import ImageLike, read_image
+from phier.images import ImageLike, probe_picture, read_image
 from phier.lexicon import Lexicon, lexicon_for
 from phier.model_folder import ModelInfo, read_model, refusing_damage, write_model
 from phier.nn.network import Network
 from phier.perception import Perception
 from phier.query import Fact
 from phier.readout.rules import Readout, ReadoutInfo
+from phier.replay.graphs import CudaRecorder, Recorder
+from phier.replay.player import Player
+from phier.replay.static import ENCODERS
 from phier.routing import Router
 from phier.view import View
 
@@ -45,26 +50,38 @@ class Model:
         self.info, self.backbone, self.readouts, self.lexicon = info, backbone, tuple(readouts), lexicon
         self.network = network.requires_grad_(False).to(backbone.device).eval()
         self.router = Router(info, readouts)
+        self.player: Player | None = None
+        self._last: tuple[np.ndarray, View] | None = None
 
     @staticmethod
-    def open(folder: Path, device: str, attributes: Path | None = None) -> Model:
+    def open(folder: Path, device: str, attributes: Path | None = None, fast: bool = True) -> Model:
         target = choose_device(device)
         info, tensors, checksum = read_model(folder, ModelInfo)
-        architecture, vocabulary, pretrained = info.architecture, info.vocabulary, info.backbone
+        architecture, vocabulary, source = info.architecture, info.vocabulary, info.architecture.detector
         frozen = not architecture.train_encoders
-        backbone = backbone_for(folder, pretrained.name, pretrained.revision, info.preprocessing, target, frozen)
-        with refusing_damage(folder), torch.random.fork_rng(devices=[]):  # the caller's random numbers stay as they are
-            object_texts = torch.zeros(len(vocabulary.objects), architecture.backbone_width)
-            predicate_texts = torch.zeros(len(vocabulary.predicates), architecture.predicate_width)
-            network = Network(architecture, object_texts, predicate_texts, backbone)
-            readouts = [_take_readout(entry, index, tensors) for index, entry in enumerate(info.readouts)]
-            network.load_trained_state(tensors)
-        if not frozen:
-            backbone.revision += f"+{checksum}"  # its features must not share the pretrained backbone's cache
-        source = architecture.detector
-        lexicon = lexicon_for(backbone, source.name, source.revision) if source else None
-        describer = cache(lambda: AttributeModel.open(attributes, device)) if attributes else None
-        return Model(info, network, backbone, readouts, lexicon, describer)
+        with bundled_with(folder), minding_memory():
+            backbone = backbone_for(folder, info.backbone, info.preprocessing, target, fast and frozen, frozen)
+            with refusing_damage(folder), torch.random.fork_rng(devices=[]):  # the caller's random numbers stay
+                object_texts = torch.zeros(len(vocabulary.objects), architecture.backbone_width)
+                predicate_texts = torch.zeros(len(vocabulary.predicates), architecture.predicate_width)
+                network = Network(architecture, object_texts, predicate_texts, backbone)
+                readouts = [_take_readout(entry, index, tensors) for index, entry in enumerate(info.readouts)]
+                network.load_trained_state(tensors)
+            if not frozen:
+                backbone.revision += f"+{checksum}"  # its features must not share the pretrained backbone's cache
+            lexicon = lexicon_for(backbone, source, architecture.detector_size, fast) if source else None
+            describer = cache(lambda: AttributeModel.open(attributes, device, fast)) if attributes else None
+            model = Model(info, network, backbone, readouts, lexicon, describer)
+            if fast and target.type == "cuda" and architecture.encoder in ENCODERS:
+                model.replay_with(CudaRecorder())
+        return model
+
+    def replay_with(self, record: Recorder) -> None:
+        """Answer through recorded graphs from now on, provided that they agree with the plain path."""
+        picture = probe_picture()
+        player = Player(self.network, self.info, self.backbone, self.lexicon, record)
+        player.check(picture, self.perceive(self.encode(picture)))
+        self.player = player
 
     def changed(
         self, network: Network | None = None, readouts: Sequence[Readout] | None = None, **info: object
@@ -79,11 +96,16 @@ class Model:
         for index, readout in enumerate(self.readouts):
             arrays = readout.arrays().items()
             tensors |= {f"readouts.{index}.{name}": torch.from_numpy(array.copy()) for name, array in arrays}
-        write_model(folder, self.info, tensors)
+        write_model(folder, self.info, tensors, pretrained=self.backbone.folder)
 
     @property
     def device(self) -> torch.device:
         return self.backbone.device
+
+    @property
+    def runtime(self) -> str:
+        """How the backbone runs, such as "openvino bfloat16"."""
+        return self.backbone.runtime + (", CUDA graphs" if self.player and self.player.works else "")
 
     def ask(self, image: ImageLike, queries: Iterable[str] | str) -> list[Answer]:
         """One answer for each query, in order. `image` is a path, a PIL image or an RGB uint8 array.
@@ -93,8 +115,13 @@ class Model:
         return self.look(image).ask(queries)
 
     def look(self, image: ImageLike) -> View:
-        """Run the backbone once; the view then answers any number of calls of its own `ask`."""
-        return self.view(self.perceive(self.encode(image)))
+        """Run the backbone once, or not at all for the last picture again. The view answers any number of `ask`s."""
+        picture, last = read_image(image), self._last
+        if not last or not np.array_equal(last[0], picture):
+            picture = picture.copy()  # the caller may draw on its array meanwhile
+            with minding_memory():
+                last = self._last = picture, self.view(self.perceive(self.encode(picture)))
+        return last[1]
 
     def warm_up(self) -> None:
         """Pay the one-off costs of the first frames now, and find out whether the model runs at all."""
@@ -102,26 +129,28 @@ class Model:
         queries = [str(Fact(one.predicate, tuple(objects[0] for objects in one.arguments))) for one in signatures]
         if self.lexicon:  # a name that is not listed loads the text encoders, and runs the detector
             queries += [str(Fact(one.predicate, ("unlisted object",) * len(one.arguments))) for one in signatures]
-        features = self.encode(np.zeros((480, 640, 3), np.uint8))
-        for _ in range(3):  # geoopt's TorchScript optimises itself over its first calls
-            self.view(self.perceive(features)).ask(queries)  # a new perception each time, since one keeps its scores
+        view = self.view(self.perceive(self.encode(probe_picture())))
+        view.ask(queries)
         if self.attributes:
-            self.view(self.perceive(features)).describe()
+            view.describe()
+        trim_heap()
 
     def encode(self, image: ImageLike) -> Features:
-        picture = read_image(image).copy()  # the caller may draw on its array meanwhile
+        picture = read_image(image)
+        if self.player and (features := self.player.encode(picture)):
+            return features
         features = self.backbone.encode_images(resize(picture, self.info.preprocessing.size, self.device)[None])
         features = replace(features, picture=lambda: picture)
         if not self.lexicon:
             return features
         detector = self.lexicon.detector
-        return replace(
-            features, detect=cache(lambda: detector.propose(resize(picture, detector.preprocessing.size, self.device)))
-        )
+        size = detector.preprocessing.size
+        return replace(features, detect=cache(lambda: detector.propose(resize(picture, size, detector.device))))
 
     def perceive(self, features: Features) -> Perception:
         """For one frame whose features are at hand, as when they come from the cache."""
-        return Perception(self.network, self.info, features.to(self.device), self.lexicon)
+        surveyor = self.player.survey if self.player else None
+        return Perception(self.network, self.info, features.to(self.device), self.lexicon, surveyor)
 
     def view(self, perception: Perception) -> View:
         return View(self.info, self.router, perception, cache(partial(self._attribute_view, perception)))
@@ -135,7 +164,7 @@ class Model:
         model = self.attribute_model()
         if perception.picture is None:
             raise RequestError("attributes are read from a frame, not from its features alone")
-        pooled = torch.from_numpy(perception.pooled)[None] if model.backbone is self.backbone else None
+        pooled = torch.from_numpy(perception.overview.pooled)[None] if model.backbone is self.backbone else None
         return AttributeView(model, perception.picture, perception.locate, pooled)
 
 

@@ -14,12 +14,13 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor
 
-from phier.backbones.base import Preprocessing
+from phier.backbones.base import Preprocessing, Pretrained
+from phier.backbones.hub import BUNDLE
 from phier.calibration import Calibration
 from phier.errors import ModelError, OutputExistsError
 from phier.files import PARTIAL, check_version, replacing, write_json
 from phier.hierarchy import Hierarchy
-from phier.nn.network import Architecture, Pretrained
+from phier.nn.network import Architecture
 from phier.readout.rules import ReadoutInfo
 from phier.settings import S, Settings, validate
 from phier.shipped_files import ATTRIBUTES_FILE, MODEL_FILE
@@ -27,6 +28,7 @@ from phier.vocabulary import Vocabulary
 
 FORMAT_VERSION = 1
 WEIGHTS_FILE = "weights.safetensors"
+UNFINISHED = f"{PARTIAL}model"  # marks the weights beside it as ours to replace
 
 
 class ModelInfo(Settings):
@@ -45,24 +47,39 @@ class ModelInfo(Settings):
         """Whether it takes any object's name, in any frame."""
         return self.architecture.detector is not None
 
+    def mask_limit(self, name: str) -> float:
+        """The frame distance up to which an open model finds this object by its trained masks; negative if never."""
+        trained = name in self.vocabulary.objects and name not in self.vocabulary.shown
+        return self.calibration.limit([name]) if trained else -1.0
+
 
 def check_free(folder: Path, own_names: Collection[str] = ()) -> None:
-    """Refuse a folder that holds anything but what an interrupted run of the same command left."""
+    """Refuse a folder that holds anything but `own_names`, and what an interrupted `write_model` left."""
     if (folder / MODEL_FILE).exists() or (folder / ATTRIBUTES_FILE).exists():
         raise OutputExistsError(folder, "a model")
     if folder.exists() and not folder.is_dir():
         raise OutputExistsError(folder, "a file")
-    if any(path.name not in own_names and not path.name.startswith(PARTIAL) for path in folder.glob("*")):
+    allowed = {*own_names, *((WEIGHTS_FILE, BUNDLE) if (folder / UNFINISHED).exists() else ())}
+    if any(path.name not in allowed and not path.name.startswith(PARTIAL) for path in folder.glob("*")):
         raise OutputExistsError(folder, "other files")
 
 
-def write_model(folder: Path, info: Settings, tensors: dict[str, Tensor], file: str = MODEL_FILE) -> None:
-    """The JSON file goes last, so a folder that has it is whole."""
+def write_model(
+    folder: Path, info: Settings, tensors: dict[str, Tensor], file: str = MODEL_FILE, pretrained: Path | None = None
+) -> None:
+    """The JSON file goes last, so a folder that has it is whole. `pretrained` is the backbone's folder."""
     weights = save(tensors)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / UNFINISHED).touch()
+    if pretrained and pretrained.parent.name == BUNDLE:  # what is adapted from an export must load offline too
+        with replacing(folder / BUNDLE) as link:
+            link.symlink_to(pretrained.parent)
     with replacing(folder / WEIGHTS_FILE) as scratch:
         scratch.write_bytes(weights)
     header = {"format_version": FORMAT_VERSION, "weights_sha256": hashlib.sha256(weights).hexdigest()}
     write_json(folder / file, header | info.model_dump(mode="json"))
+    for leftover in folder.glob(f"{PARTIAL}*"):
+        leftover.unlink()
 
 
 def read_model(folder: Path, kind: type[S], file: str = MODEL_FILE) -> tuple[S, dict[str, Tensor], str]:
@@ -81,5 +98,5 @@ def read_model(folder: Path, kind: type[S], file: str = MODEL_FILE) -> tuple[S, 
 def refusing_damage(folder: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, TypeError, KeyError, RuntimeError, SafetensorError) as error:
+    except (OSError, ValueError, TypeError, KeyError, IndexError, RuntimeError, SafetensorError) as error:
         raise ModelError(f"the model in {folder} is damaged ({error}). Copy or train it again") from error

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
-from functools import cache
-from itertools import product
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy.special import log_expit
 
 from phier.backbones.base import Features
 from phier.finding.base import ClosedFinder, Finder, finite
+from phier.finding.choices import NEVER, choose, mean_logit
 from phier.finding.open import OpenFinder
 from phier.images import Box
 from phier.lexicon import Lexicon
@@ -21,10 +20,9 @@ from phier.model_folder import ModelInfo
 from phier.nn.encoder import NO_ARGUMENT, Questions
 from phier.nn.network import Network
 
-NEGLIGIBLE = 0.02  # of the likeliest choice of places, below which a choice is not scored
-SAME_OBJECT = 0.05  # the odds that two names mean one object
 BOX_SPREADS = 1.9  # from the middle of a mask to its edge: 1.73 for a rectangle, 2 for a disc
-CHUNK = 1024  # choices that are scored at once
+CHUNK = 256  # choices that are scored at once
+KEPT_NAMES, KEPT_STATES = 128, 50_000  # past which a still scene's findings are forgotten between calls
 
 
 class State(NamedTuple):
@@ -34,29 +32,92 @@ class State(NamedTuple):
     objects: tuple[str, ...]
 
 
-class Perception:
-    """Finds each object once, and scores each state at most once."""
+class Overview(NamedTuple):
+    """What holds for the frame as a whole."""
 
-    @torch.no_grad()
-    def __init__(self, network: Network, info: ModelInfo, features: Features, lexicon: Lexicon | None) -> None:
+    distance: float  # from the training frames
+    grey: bool
+    blank: bool
+    pooled: np.ndarray  # (D,)
+
+    @staticmethod
+    def measure(network: Network, features: Features) -> torch.Tensor:
+        parts = network.frame_distance(features.pooled), features.grey(), features.blank(), features.pooled[0]
+        return torch.cat([part.float() for part in parts])
+
+    @staticmethod
+    def of(measured: np.ndarray) -> Overview:
+        return Overview(float(measured[0]), bool(measured[1]), bool(measured[2]), measured[3:])
+
+
+@dataclass(frozen=True)
+class Survey:
+    """All that some states need, worked out in one go."""
+
+    overview: Overview
+    seen: dict[str, bool]
+    logits: dict[State, float]
+    confused: dict[tuple[str, ...], bool]
+
+
+Surveyor = Callable[[Features, Sequence[State]], Survey | None]
+
+
+class Perception:
+    """Finds each object once, and scores each state at most once. A `surveyor` is a faster way to the same."""
+
+    def __init__(
+        self,
+        network: Network,
+        info: ModelInfo,
+        features: Features,
+        lexicon: Lexicon | None,
+        surveyor: Surveyor | None = None,
+    ) -> None:
         self._network, self._calibration, self._info = network, info.calibration, info
+        self._features, self._lexicon, self._surveyor = features, lexicon, surveyor
+        self._seen: dict[str, bool] = {}
         self._logits: dict[State, float] = {}
-        self._choices: dict[tuple[str, ...], tuple[list[tuple[int, ...]], np.ndarray]] = {}
-        self.pooled = finite(features.pooled[0])  # (D,)
+        self._confused: dict[tuple[str, ...], bool] = {}
+        self._scenes: dict[tuple[str, ...], np.ndarray] = {}
         self.picture = features.picture and cache(features.picture)
-        self.grey = features.has_grey_frame()
-        self.frame_distance = float(network.frame_distance(features.pooled))
-        self.finder: Finder = (
-            OpenFinder(network, info, lexicon, features, self.frame_distance)
-            if lexicon
-            else ClosedFinder(network, info.vocabulary, features)
-        )
+
+    @cached_property
+    def overview(self) -> Overview:
+        return Overview.of(finite(Overview.measure(self._network, self._features)))
+
+    @cached_property
+    def finder(self) -> Finder:
+        if self._lexicon:
+            return OpenFinder(self._network, self._info, self._lexicon, self._features, self.overview.distance)
+        return ClosedFinder(self._network, self._info.vocabulary, self._features)
+
+    def tidy(self) -> None:
+        """Bound the memory of a frame that is asked ever new things."""
+        if len(self._seen) > KEPT_NAMES or len(self._logits) + len(self._scenes) > KEPT_STATES:
+            self._seen, self._logits, self._confused, self._scenes = {}, {}, {}, {}
+            vars(self).pop("finder", None)
+
+    def survey(self, states: Sequence[State]) -> None:
+        """Score these states the fast way, if there is one."""
+        new = self._unscored(states) if self._surveyor else ()
+        if new and self._surveyor and (found := self._surveyor(self._features, new)):
+            self.overview = found.overview
+            self._seen, self._confused = found.seen | self._seen, found.confused | self._confused
+            self._logits |= found.logits
 
     def is_familiar(self, names: Sequence[str] = ()) -> bool:
-        return self._calibration.is_familiar(self.frame_distance, names)
+        return self.overview.distance <= self._calibration.limit(names)
+
+    def look_for(self, names: Sequence[str]) -> None:
+        """In one batch, which costs less than one by one."""
+        if new := [name for name in dict.fromkeys(names) if name not in self._seen]:
+            self._seen.update(zip(new, (sighting.seen for sighting in self.finder.find(new)), strict=True))
 
     def sees(self, name: str) -> bool:
-        return self.finder.find([name])[0].seen
+        if name not in self._seen:
+            self.look_for([name])
+        return self._seen[name]
 
     def locate(self, name: str) -> Box | None:
         """In pixels; None if the object is not seen. The name may be spelt in any way."""
@@ -66,7 +127,8 @@ class Perception:
 
     def mask(self, name: str) -> np.ndarray:
         """(G, G) in 0..1, of the likeliest place."""
-        return finite(self.finder.objects.mask_logits[0, self._likeliest((name,))[0]].sigmoid())
+        (row,) = self._likeliest((name,))
+        return finite(self.finder.objects.mask_logits[0, row].sigmoid())
 
     def colours(self, name: str) -> dict[str, float]:
         return self.finder.colours(self._likeliest((name,))[0])
@@ -82,19 +144,8 @@ class Perception:
     @torch.no_grad()
     def logits(self, states: Sequence[State]) -> list[float]:
         """Calibrated. Where an object may be in several places, the probability is the mean over them."""
-        if new := list(dict.fromkeys(state for state in states if state not in self._logits)):
-            self.finder.find([name for state in new for name in state.objects])  # in one batch
-            choices = [self._choose(state.objects) for state in new]
-            rows = [(state.predicate, *one) for state, (places, _) in zip(new, choices, strict=True) for one in places]
-            chunks = (self._questions(rows[start : start + CHUNK]) for start in range(0, len(rows), CHUNK))
-            raw = finite(torch.cat([self._network.classify(self.finder.objects, chunk)[0] for chunk in chunks]))
-            scores, log_weights = (
-                raw.astype(float) / self._calibration.temperature,
-                np.concatenate([one for _, one in choices]),
-            )
-            starts = np.cumsum([0, *(len(places) for places, _ in choices[:-1])])
-            true, false = (np.logaddexp.reduceat(log_weights + log_expit(sign * scores), starts) for sign in (1, -1))
-            self._logits.update(zip(new, (true - false).tolist(), strict=True))
+        if new := self._unscored(states):
+            self._score(new)
         return [self._logits[state] for state in states]
 
     @torch.no_grad()
@@ -104,31 +155,55 @@ class Perception:
         return finite(self._network.classify(self.finder.objects, questions)[1])
 
     @torch.no_grad()
-    def scene(self, objects: tuple[str, ...]) -> np.ndarray:
-        """The encoder's description of these objects, which no predicate has shaped yet."""
-        questions = self._questions([(0, *self._likeliest(objects))])
-        return finite(self._network.encoder(self.finder.objects, questions)[0])
+    def scenes(self, groups: Sequence[tuple[str, ...]]) -> list[np.ndarray]:
+        """The encoder's description of each group of objects, which no predicate has shaped yet."""
+        new = [objects for objects in dict.fromkeys(groups) if objects not in self._scenes]
+        for chunk in (new[start : start + CHUNK] for start in range(0, len(new), CHUNK)):
+            questions = self._questions([(0, *self._likeliest(objects)) for objects in chunk])
+            self._scenes.update(zip(chunk, finite(self._network.encoder(self.finder.objects, questions)), strict=True))
+        return [self._scenes[objects] for objects in groups]
 
     def confuses(self, objects: tuple[str, ...]) -> bool:
         """Whether two names lead to one object, with no likelier way to tell them apart."""
-        places, log_weights = self._choose(objects)
-        return len(objects) == 2 and self.finder.coincide(*places[int(log_weights.argmax())])
+        if objects not in self._confused and len(objects) == 2 and self._info.is_open:
+            self.logits([State(0, objects)])
+        return self._confused.get(objects, False)
+
+    def _unscored(self, states: Sequence[State]) -> list[State]:
+        return [state for state in dict.fromkeys(states) if state not in self._logits]
+
+    def _score(self, states: Sequence[State]) -> None:
+        states = sorted(states, key=lambda state: state.objects)  # a pair is described once for a chunk
+        names, device = list({name: None for state in states for name in state.objects}), self._network.device
+        self.look_for(names)
+        sightings, objects = self.finder.find(names), self.finder.objects
+        size = max(len(one.places) for one in sightings)
+        rows, weights = (
+            torch.tensor([(*values, *[0] * size)[:size] for values in part], dtype=kind, device=device)
+            for part, kind in (
+                ((one.places for one in sightings), torch.long),
+                ((one.weights for one in sightings), torch.float),
+            )
+        )
+        table = state_table(states, names).to(device)
+        choices = choose(rows, weights, table[:, 1:], objects.geometry[0] if self._info.is_open else None)
+        scored, logits = choices.log_weights > NEVER, torch.zeros_like(choices.log_weights)
+        chunks = zip(choices.arguments[scored].split(CHUNK), table[scored.nonzero()[:, 0], 0].split(CHUNK), strict=True)
+        questions = (Questions(torch.zeros_like(predicates), arguments, predicates) for arguments, predicates in chunks)
+        logits[scored] = torch.cat([self._network.classify(objects, chunk)[0] for chunk in questions])
+        means = finite(mean_logit(logits / self._calibration.temperature, choices.log_weights))
+        self._logits.update(zip(states, means.tolist(), strict=True))
+        self._confused.update(zip((state.objects for state in states), choices.confused.tolist(), strict=True))
 
     def _likeliest(self, objects: tuple[str, ...]) -> list[int]:
         return [sighting.places[0] for sighting in self.finder.find(objects)]
 
-    def _choose(self, objects: tuple[str, ...]) -> tuple[list[tuple[int, ...]], np.ndarray]:
-        """The likely ways to give each object a place, and their log weights."""
-        if objects not in self._choices:
-            sightings = self.finder.find(objects)
-            places = list(product(*(one.places for one in sightings)))
-            weights = np.array([math.prod(each) for each in product(*(one.weights for one in sightings))])
-            for row in np.flatnonzero(weights > NEGLIGIBLE * SAME_OBJECT * weights.max()) if len(objects) == 2 else ():
-                weights[row] *= SAME_OBJECT if self.finder.coincide(*places[row]) else 1
-            kept = np.flatnonzero(weights >= NEGLIGIBLE * weights.max())
-            self._choices[objects] = [places[row] for row in kept], np.log(weights[kept])
-        return self._choices[objects]
-
     def _questions(self, rows: Sequence[tuple[int, ...]]) -> Questions:
         table = torch.tensor([(*row, NO_ARGUMENT)[:3] for row in rows], device=self._network.device)
         return Questions(torch.zeros_like(table[:, 0]), table[:, 1:], table[:, 0])
+
+
+def state_table(states: Sequence[State], names: Sequence[str]) -> torch.Tensor:
+    """(N, 3): each state's predicate, and its objects' places in `names`."""
+    index = {name: position for position, name in enumerate(names)}
+    return torch.tensor([(state.predicate, *map(index.get, state.objects), NO_ARGUMENT)[:3] for state in states])

@@ -100,8 +100,7 @@ def draw_masks(model: Model, image: np.ndarray, fact: Fact, query: str) -> Figur
     for axes, name in zip(panels[1:], model.info.vocabulary.spelt(fact.arguments), strict=True):
         mask, seen = np.zeros((1, 1)), False
         if model.info.is_open or name in model.info.vocabulary.objects:
-            (found,) = perception.finder.find([name])
-            mask, seen = perception.finder.objects.mask_logits[0, found.places[0]].sigmoid().cpu().numpy(), found.seen
+            mask, seen = perception.mask(name), perception.sees(name)
         axes.set_title(_literal(name) + ("" if seen else " (not seen)"))
         shade = np.stack([*np.zeros((3, *mask.shape)), 0.85 * (1 - mask)], -1)
         axes.imshow(shade, extent=(-0.5, width - 0.5, height - 0.5, -0.5), interpolation="bilinear")

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from phier.errors import ImageError
-from phier.images import read_image
+from phier.images import check_size, read_image
 
 # Channels a pixel, and OpenCV's conversion. OpenCV names a Bayer pattern by its second row, so rggb is its BG.
 _LAYOUTS = {
@@ -75,6 +75,7 @@ def checked_encoding(message: Any) -> str:
         raise ImageError(f"the encoding {message.encoding} has no channel order. Publish rgb8, bgr8 or mono8")
     if encoding not in ENCODINGS:
         raise ImageError(f"the encoding {message.encoding!r} is not known. Publish one of: {', '.join(ENCODINGS)}")
+    check_size(message.width, message.height)
     size = f"{message.width}x{message.height}"
     if min(message.width, message.height) < (3 if encoding.startswith("bayer") else 1):
         raise ImageError(f"the image is {size} pixels. Check the camera driver")

@@ -4,12 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
+from phier.answer import Answer
+from phier.errors import QueryError
 from phier.model_folder import ModelInfo
-from phier.query import name_key
-from phier.readout.cues import Cue, any_of
+from phier.perception import State
+from phier.query import MAX_QUERY_LENGTH, name_key, parse_query
+from phier.readout.cues import BoundCues, Cue, any_of
 from phier.readout.rules import Readout
 from phier.vocabulary import ANYTHING, Signature, nearest_names
+
+HAS_ATTRIBUTE = "HasAttribute"
+NO_EVIDENCE = 0.5  # the probability of a fact about an object that the model cannot look for
+KEPT_QUERIES = 4096  # whose resolution is remembered
 
 
 @dataclass(frozen=True)
@@ -27,12 +35,30 @@ class Route:
         return self.general or self.signature.covers(self.arguments(names))
 
 
+@dataclass(frozen=True)
+class Question:
+    """A query in the model's own terms."""
+
+    route: Route
+    names: tuple[str, ...]  # in the order that the route takes them
+    negated: bool
+    states: tuple[State, ...]  # the head's score, and for an ordering that of the other order; or those of `cues`
+    cues: BoundCues | None = None  # of the readout, or of a guess by elimination
+
+
+@dataclass(frozen=True)
+class AttributeQuestion:
+    names: tuple[str]
+    attribute: str
+    negated: bool
+
+
 class Router:
     def __init__(self, info: ModelInfo, readouts: Sequence[Readout]) -> None:
         self._hierarchy, self._vocabulary = info.hierarchy, info.vocabulary
         self._eliminates = not info.is_open and info.architecture.encoder != "pixel"  # which pays a pass for each pair
         # Of any two objects that are not level, such a predicate holds in exactly one order. OnLeft asks for more.
-        self.orderings = {
+        self._orderings = {
             name
             for name in info.vocabulary.predicates
             if info.hierarchy.is_handed(name) and not info.hierarchy.ancestors(name)
@@ -43,13 +69,51 @@ class Router:
         taught.sort(key=lambda route: sum(ANYTHING in slot for slot in route.signature.arguments))
         for route in (*taught, *trained) if info.is_open else (*trained, *taught):
             self._direct.setdefault(route.signature.key, []).append(route)
+        self._is_open, self._remembered = info.is_open, lru_cache(KEPT_QUERIES)(self._resolve)
+        self.routes = lru_cache(KEPT_QUERIES)(lambda predicate, arity: list(self._routes(predicate, arity)))
+
+    def resolve(self, text: str) -> Question | AttributeQuestion | Answer:
+        """The question to score, or the answer if there is nothing to score."""
+        return (
+            self._remembered(text) if isinstance(text, str) and len(text) <= MAX_QUERY_LENGTH else self._resolve(text)
+        )
+
+    def _resolve(self, text: str) -> Question | AttributeQuestion | Answer:
+        try:
+            query = parse_query(text)
+        except QueryError as error:
+            return Answer(text, reason=str(error))
+        fact, known = query.fact, self._vocabulary.objects
+        names = self._vocabulary.spelt(fact.arguments)
+        route = self.route(fact.predicate, names)
+        about_attribute = fact.key[0] == name_key(HAS_ATTRIBUTE) and not (route and route.covers(names))
+        if about_attribute and len(names) != 2:
+            return Answer(text, reason=f"predicate not known: write {HAS_ATTRIBUTE}(object, attribute)")
+        if route is None and not about_attribute:
+            return Answer(text, reason=self._why_no_route(fact.predicate, len(names)))
+        for name in names[:1] if about_attribute else names:
+            if not self._is_open and name not in known:
+                reason = f"this model cannot look for {name!r}. Nearest known: {nearest_names(name, known)}"
+                return Answer(text, probability=NO_EVIDENCE, reason=f"object not seen: {reason}")
+        if route is None or about_attribute:
+            return AttributeQuestion((names[0],), fact.arguments[1], query.negated)
+        return self._question(route, route.arguments(names), query.negated)
+
+    def _question(self, route: Route, names: tuple[str, ...], negated: bool) -> Question:
+        elsewhere, predicate = self.alternatives(route, names), route.signature.predicate
+        if listed := route.readout.used_cues if route.readout else [elsewhere] if elsewhere else ():
+            cues = BoundCues.of(self._vocabulary, listed, names)
+            return Question(route, names, negated, cues.states, cues)
+        both = self._is_open and len(names) == 2 and predicate in self._orderings
+        index = self._vocabulary.predicates.index(predicate)
+        return Question(route, names, negated, tuple(State(index, names[::way]) for way in (1, -1)[: 1 + both]))
 
     def route(self, predicate: str, names: tuple[str, ...]) -> Route | None:
         """The first route that was taught with these objects; failing that the first at all, for a best guess."""
-        routes = list(self.routes(predicate, len(names)))
+        routes = self.routes(predicate, len(names))
         return next((route for route in routes if route.covers(names)), routes[0] if routes else None)
 
-    def routes(self, predicate: str, arity: int) -> Iterator[Route]:
+    def _routes(self, predicate: str, arity: int) -> Iterator[Route]:
         yield from self._direct.get((name_key(predicate), arity), ())
         for other in self._hierarchy.linked(predicate, "converse") if arity == 2 else ():
             yield from (replace(route, swapped=True) for route in self._direct.get((name_key(other), arity), ()))
@@ -72,7 +136,7 @@ class Router:
             return None
         return any_of(Cue(one.predicate, (("?a",), *one.arguments[1:])) for one in (signature, *others))
 
-    def why_no_route(self, predicate: str, arity: int) -> str:
+    def _why_no_route(self, predicate: str, arity: int) -> str:
         if counts := sorted(str(count) for key, count in self._direct if key == name_key(predicate)):
             return f"predicate not known: the number of arguments of {predicate} is {' or '.join(counts)}, not {arity}"
         known = [routes[0].signature.predicate for routes in self._direct.values()]

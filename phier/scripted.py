@@ -47,7 +47,7 @@ class Script(Settings):
 class ScriptedModel:
     """Its own view of every frame."""
 
-    device = "no device"
+    device, runtime = "no device", "scripted"
 
     def __init__(self, script: Script) -> None:
         self._script, self.position, self._facts = script, -1, dict[Fact, bool | str]()

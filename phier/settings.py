@@ -60,7 +60,7 @@ def read_yaml(kind: type[S], path: Path, newest: int, error: type[PhierError]) -
     try:
         with path.open("rb") as stream:
             content = yaml.load(stream, _UniqueKeyLoader)
-    except (OSError, yaml.YAMLError) as cause:
+    except (OSError, RecursionError, ValueError, yaml.YAMLError) as cause:
         raise error(f"cannot read {path} as YAML: {cause}") from cause
     if not isinstance(content, dict):
         raise error(f"{path} must hold `key: value` lines")

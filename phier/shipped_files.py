@@ -10,6 +10,7 @@ from phier.errors import ConfigError, ModelError
 DEFAULT_BACKBONE = "google/siglip-base-patch16-224"
 DEFAULT_MODEL = "household"
 DEFAULT_ATTRIBUTES = "attributes"
+DEFAULT_GIGABYTES = 4.0  # of training examples that are kept in memory
 MODEL_FILE = "model.json"
 ATTRIBUTES_FILE = "attributes.json"  # takes its place in an attribute model
 

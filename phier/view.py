@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit
@@ -13,48 +13,42 @@ from phier.answer import AMBIGUOUS, SURE, Answer, Description, Truth
 from phier.attributes.model import Words
 from phier.attributes.view import AttributeView
 from phier.calibration import Band
-from phier.errors import QueryError, RequestError
+from phier.devices import minding_memory
+from phier.errors import BlankFrameError, RequestError
 from phier.model_folder import ModelInfo
 from phier.names import NO_COLOUR, kind_of, split_colour
-from phier.perception import Perception, State
-from phier.query import name_key, parse_query
-from phier.readout.cues import cue_values, gather_evidence
-from phier.routing import Route, Router
-from phier.vocabulary import nearest_names
+from phier.perception import Perception
+from phier.routing import KEPT_QUERIES, AttributeQuestion, Question, Route, Router
 
-NO_EVIDENCE = 0.5  # the probability of a fact about an object that the model cannot look for
 # A model's own bands were fitted to frames like its training frames, and hold for no others.
 UNFAMILIAR_BAND = Band(false_below=round(1 - SURE, 2), true_above=SURE)
 MAX_MASKS = 24
-HAS_ATTRIBUTE = "HasAttribute"
-
-
-@dataclass(frozen=True)
-class _Question:
-    """A query in the model's own terms."""
-
-    text: str
-    route: Route
-    names: tuple[str, ...]  # in the order that the route takes them
-    negated: bool
+MAX_NAMES = 1000  # different objects in one call; each new one costs a pass of the text encoders
 
 
 class View:
-    """Made by `Model.look`."""
+    """Made by `Model.look`. Threads take turns at it."""
 
     def __init__(
         self, info: ModelInfo, router: Router, perception: Perception, attributes: Callable[[], AttributeView]
     ) -> None:
-        self._vocabulary, self._calibration, self._is_open = info.vocabulary, info.calibration, info.is_open
+        self._calibration, self._is_open = info.calibration, info.is_open
         self._router, self._perception, self._attributes = router, perception, attributes
+        self._answers: dict[str, Answer] = {}
+        self._lock = threading.Lock()
 
     def ask(self, queries: Iterable[str] | str) -> list[Answer]:
         """One answer for each query, in order."""
-        resolved = [self._resolve(text) for text in ([queries] if isinstance(queries, str) else queries)]
-        questions = [one for one in resolved if isinstance(one, _Question)]
-        self._perception.finder.find([name for question in questions for name in question.names])  # in one batch
-        self._perception.logits([state for one in questions if not one.route.readout for state in self._states(one)])
-        return [one if isinstance(one, Answer) else self._answer(one) for one in resolved]
+        texts = [queries] if isinstance(queries, str) else list(queries)
+        with self._lock, minding_memory():
+            if len(self._answers) > KEPT_QUERIES:
+                self._answers = {}
+            if new := [text for text in texts if isinstance(text, str) and text not in self._answers]:
+                self._answers |= self._work_out(new)
+            return [
+                self._answers[text] if isinstance(text, str) else self._answer(text, self._router.resolve(text))
+                for text in texts
+            ]
 
     def describe(
         self,
@@ -66,42 +60,48 @@ class View:
         branch: str | None = None,
     ) -> list[Description]:
         """As an attribute model's `describe`. For the whole frame it costs no further backbone pass."""
-        return self._attributes().describe(attributes, objects, region=region, target=target, branch=branch)
+        with self._lock, minding_memory():
+            if self._perception.overview.blank:
+                raise BlankFrameError
+            self._perception.tidy()
+            return self._attributes().describe(attributes, objects, region=region, target=target, branch=branch)
 
     def masks(self, queries: Iterable[str]) -> dict[str, np.ndarray]:
         """Of the first few objects that the queries name and that are seen."""
-        names: dict[str, None] = {}
-        for text in queries:
-            with suppress(QueryError):
-                fact = parse_query(text).fact
-                named = fact.arguments[:1] if fact.key[0] == name_key(HAS_ATTRIBUTE) else fact.arguments
-                names |= dict.fromkeys(self._vocabulary.spelt(named))
-        return {name: self._perception.mask(name) for name in list(names)[:MAX_MASKS] if self._perception.locate(name)}
+        asked = (one for one in map(self._router.resolve, queries) if not isinstance(one, Answer))
+        names = list({name: None for question in asked for name in question.names})[:MAX_MASKS]
+        with self._lock:
+            return {name: self._perception.mask(name) for name in names if self._perception.locate(name)}
 
-    def _resolve(self, text: str) -> _Question | Answer:
-        """The question to score, or the answer if there is nothing to score."""
-        try:
-            query = parse_query(text)
-        except QueryError as error:
-            return Answer(text, reason=str(error))
-        fact, known = query.fact, self._vocabulary.objects
-        names = self._vocabulary.spelt(fact.arguments)
-        route = self._router.route(fact.predicate, names)
-        about_attribute = fact.key[0] == name_key(HAS_ATTRIBUTE) and not (route and route.covers(names))
-        if about_attribute and len(names) != 2:
-            return Answer(text, reason=f"predicate not known: write {HAS_ATTRIBUTE}(object, attribute)")
-        if route is None and not about_attribute:
-            return Answer(text, reason=self._router.why_no_route(fact.predicate, len(names)))
-        for name in names[:1] if about_attribute else names:
-            if not self._is_open and name not in known:
-                reason = (
-                    f"object not seen: this model cannot look for {name!r}. Nearest known: {nearest_names(name, known)}"
-                )
-                return Answer(text, probability=NO_EVIDENCE, reason=reason)
-        if route is None or about_attribute:
-            answer = self._has_attribute(text, names[0], fact.arguments[1])
-            return answer.negation() if query.negated else answer
-        return _Question(text, route, route.arguments(names), query.negated)
+    def _work_out(self, texts: Sequence[str]) -> dict[str, Answer]:
+        """All that the queries need of the network is computed first, in batches."""
+        resolved, perception = {text: self._router.resolve(text) for text in texts}, self._perception
+        names = list({name: None for one in resolved.values() if not isinstance(one, Answer) for name in one.names})
+        if len(names) > MAX_NAMES:
+            raise RequestError(
+                f"the queries name {len(names)} objects, and the limit is {MAX_NAMES}. Ask fewer at once"
+            )
+        questions = [one for one in resolved.values() if isinstance(one, Question)]
+        states = [state for question in questions for state in question.states]
+        perception.tidy()
+        perception.survey(states)
+        perception.look_for(names)
+        perception.logits(states)
+        perception.scenes([question.names for question in questions if question.route.readout])
+        return {text: self._answer(text, one) for text, one in resolved.items()}
+
+    def _answer(self, text: str, question: Question | AttributeQuestion | Answer) -> Answer:
+        if isinstance(question, Answer):
+            return question
+        if isinstance(question, AttributeQuestion):
+            answer = self._has_attribute(text, *question.names, question.attribute)
+            return answer.negation() if question.negated else answer
+        route, band = question.route, self._band(question.route, question.names)
+        answer = _judged(text, self._probability(question), band, self._doubt(question))
+        if route.opposite and answer.truth is Truth.FALSE:  # a slider that is not on the right may be midway
+            reason = f"its opposite, {route.signature.predicate}, is false, which does not prove it"
+            answer = replace(answer, truth=Truth.UNKNOWN, reason=f"predicate not known: {reason}")
+        return answer.negation() if question.negated != route.opposite else answer
 
     def _has_attribute(self, text: str, name: str, attribute: str) -> Answer:
         try:
@@ -114,22 +114,15 @@ class View:
             reason = reason or f"combination not known: no attribute is known to exclude {attribute}"
         return _judged(text, probability, UNFAMILIAR_BAND, reason)
 
-    def _states(self, question: _Question) -> list[State]:
-        """The state asked about; and the other order too, for LeftOf and its like between a detector's boxes."""
-        predicate, names = question.route.signature.predicate, question.names
-        rough = self._is_open and not self._perception.is_familiar(names) and predicate in self._router.orderings
-        orders = [names, names[::-1]] if rough and len(names) == 2 else [names]
-        return [State(self._vocabulary.predicates.index(predicate), order) for order in orders]
-
-    def _probability(self, question: _Question) -> float:
-        perception, vocabulary, names = self._perception, self._vocabulary, question.names
-        if readout := question.route.readout:
-            return float(readout.probability(gather_evidence(perception, vocabulary, readout.info.cues, names))[0])
-        if elsewhere := self._router.alternatives(question.route, names):
-            return float(expit(-cue_values(perception, vocabulary, [elsewhere], names)[0]))
-        asked, *reverse = expit(perception.logits(self._states(question)))
+    def _probability(self, question: Question) -> float:
+        perception, readout = self._perception, question.route.readout
+        if question.cues and readout:
+            return float(readout.probability(question.cues.evidence(perception))[0])
+        if question.cues:
+            return float(expit(-question.cues.values(perception)[0]))
+        asked, *reverse = expit(perception.logits(question.states)).tolist()
         # Boxes are too rough to show that two things are level, so the chance of neither order is shared out.
-        return float((1 + asked - reverse[0]) / 2 if reverse else asked)
+        return float((1 + asked - reverse[0]) / 2 if reverse and not perception.is_familiar(question.names) else asked)
 
     def _band(self, route: Route, names: tuple[str, ...]) -> Band:
         if route.readout:
@@ -137,17 +130,7 @@ class View:
         fitted = self._calibration.bands if self._perception.is_familiar(names) else {}
         return fitted.get(route.signature.predicate, UNFAMILIAR_BAND)
 
-    def _answer(self, question: _Question) -> Answer:
-        route, band = question.route, self._band(question.route, question.names)
-        answer = _judged(question.text, self._probability(question), band, self._doubt(question))
-        if route.opposite and answer.truth is Truth.FALSE:  # a slider that is not on the right may be midway
-            reason = (
-                f"predicate not known: its opposite, {route.signature.predicate}, is false, which does not prove it"
-            )
-            answer = replace(answer, truth=Truth.UNKNOWN, reason=reason)
-        return answer.negation() if question.negated != route.opposite else answer
-
-    def _doubt(self, question: _Question) -> str:
+    def _doubt(self, question: Question) -> str:
         """Why the score, however confident, must not count as an answer."""
         route, names, perception = question.route, question.names, self._perception
         if doubt := self._frame_doubt(names):
@@ -163,15 +146,17 @@ class View:
         return f"unsure: {route.readout.info.doubt}" if route.readout and route.readout.info.doubt else ""
 
     def _frame_doubt(self, names: Sequence[str]) -> str:
-        perception = self._perception
+        perception, overview = self._perception, self._perception.overview
+        if overview.blank:
+            return str(BlankFrameError())
         if not perception.is_familiar() and not self._is_open:
             return (
                 f"object not seen: the picture is unlike any that this model was trained on (distance "
-                f"{perception.frame_distance:.2f}, limit {self._calibration.max_frame_distance:.2f})"
+                f"{overview.distance:.2f}, limit {self._calibration.max_frame_distance:.2f})"
             )
-        if perception.grey and self._calibration.needs_colour:
+        if overview.grey and self._calibration.needs_colour:
             return "unsure: the picture is grey, and this model was trained on colour only"
-        if perception.grey and self._is_open and any(split_colour(name)[0] != NO_COLOUR for name in names):
+        if overview.grey and self._is_open and any(split_colour(name)[0] != NO_COLOUR for name in names):
             return "unsure: the picture is grey, and the query names a colour"
         return ""
 

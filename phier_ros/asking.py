@@ -33,7 +33,7 @@ async def describe(calls: Calls, request: Any, response: Any) -> Any:
 
     def work(glance: Glance) -> tuple[list[Description], Any]:
         ((camera, frame),) = glance.frames.items()
-        options = {"region": region, "target": request.target or None, "branch": request.branch or None}
+        options: dict[str, Any] = {"region": region, "target": request.target or None, "branch": request.branch or None}
         return sight.view(camera, frame).describe(*words, **options), frame.message.header
 
     try:

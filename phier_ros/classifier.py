@@ -33,6 +33,8 @@ def main(make_node: Callable[[], ClassifierNode] = _make_node, needs_model: bool
         signal.signal(number, lambda number, _: signals.append(number))
     if needs_model and (finding := check_interpreter()).status == "fault":
         sys.exit(finding.message)
+    # transformers would import this GPU compiler, which takes 90 MB, and nothing here compiles.
+    sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
     logging.basicConfig(format="[%(levelname)s] %(message)s")
     logging.getLogger("phier").setLevel(logging.INFO)
     status = _run(make_node, signals)

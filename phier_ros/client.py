@@ -72,6 +72,7 @@ class Client:
         )
         self._clock = (node or self._node).get_clock()
         self._client = self._node.create_client(QueryPredicates, self._service, qos_profile=QoSProfile(depth=1000))
+        self._wake = self._node.create_guard_condition(lambda: None)  # the executor's own would not end a spin
         self._executor = SingleThreadedExecutor(context=self._node.context)
         self._executor.add_node(self._node)
         self._thread = threading.Thread(target=self._run, name="phier-client", daemon=True)
@@ -110,7 +111,7 @@ class Client:
         with self._lock:
             was_open, self._closed = not self._closed, True
         if was_open:
-            self._executor.wake()
+            self._wake.trigger()
         self._thread.join()
         self._executor.shutdown()
         self._node.destroy_node()
@@ -127,7 +128,7 @@ class Client:
                 call.fail("the client is closed, or ROS has shut down. Make a new one")
             else:
                 self._calls.append(call)
-                self._executor.wake()
+                self._wake.trigger()
         return call.reply
 
     def _run(self) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 
-from phier.errors import NotSeenError, PhierError, QueryError, RequestError
+from phier.errors import BlankFrameError, NotSeenError, PhierError, QueryError, RequestError
 from phier_ros.msg import ErrorCode
 
 logger = logging.getLogger("phier.ros")
@@ -22,6 +22,8 @@ class CallError(PhierError):
             return InvalidRequestError(str(error))
         if isinstance(error, NotSeenError):
             return TargetNotSeenError(str(error))
+        if isinstance(error, BlankFrameError):
+            return BrokenFrameError(str(error))
         logger.error("the model failed", exc_info=error)
         return CallError(f"the model failed: {error}")
 

@@ -51,7 +51,8 @@ class ClassifierNode(LifecycleNode):
         self._diagnostics = Diagnostics(self, self._statuses)
 
     def load_model(self, settings: NodeSettings, name: str) -> Model:
-        model = phier.load(name, settings.device, attributes=settings.attribute_model or None)
+        attributes, threads = settings.attribute_model or None, settings.threads or None
+        model = phier.load(name, settings.device, attributes=attributes, runtime=settings.runtime, threads=threads)
         model.warm_up()
         return model
 
@@ -85,8 +86,9 @@ class ClassifierNode(LifecycleNode):
             self.stop_answering()
             return TransitionCallbackReturn.FAILURE
         topics = " and ".join(" or ".join(camera.topics) for camera in session.cameras.values())
+        model, service = pupil.model, self.resolve_service_name("~/query")
         self.get_logger().info(
-            f"ready on {pupil.model.device}: {pupil.name} answers {self.resolve_service_name('~/query')} from {topics}"
+            f"ready on {model.device} ({model.runtime}): {pupil.name} answers {service} from {topics}"
         )
         return TransitionCallbackReturn.SUCCESS
 
@@ -152,6 +154,7 @@ class ClassifierNode(LifecycleNode):
         values = {
             "model": session.pupil.name,
             "device": session.pupil.model.device,
+            "runtime": session.pupil.model.runtime,
             "calls": statistics.calls,
             "backbone_passes": session.sight.backbone_passes,
             "last_pass_ms": round(session.sight.backbone_seconds * 1000),

@@ -34,6 +34,10 @@ class NodeSettings(Settings):
         pattern=r"^(auto|cpu|cuda(:\d+)?)$",
         description="auto, cpu, cuda or cuda:N. auto takes a GPU when there is one; cuda never falls back to the CPU.",
     )
+    runtime: Literal["auto", "torch"] = Field(
+        "auto", description="auto is the fastest runtime that keeps the answers. torch is plain float32."
+    )
+    threads: int = Field(0, ge=0, le=1024, description="CPU threads for the model. 0 takes one for each core.")
     autostart: bool = Field(True, description="Configure and activate at start. Set false under a lifecycle manager.")
     cameras: list[str] = Field(
         ["image"], min_length=1, max_length=MAX_CAMERAS, description="The image topics of cameras that show one scene."

@@ -116,8 +116,12 @@ def _run(node: Node, stop: threading.Event) -> None:
             node.get_logger().warning(reply.message, throttle_duration_sec=WARN_EVERY)
         return None if reply.error_code else reply.answers
 
+    def end_open_call() -> None:
+        stop.wait()
+        client.close()
+
     with Client(node, settings.node) as client:
-        threading.Thread(target=lambda: (stop.wait(), client.close()), daemon=True).start()
+        threading.Thread(target=end_open_call, daemon=True).start()
         while not stop.wait(settings.period):
             try:
                 synchroniser.synchronise(ask)

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from phier.answer import Truth
+from phier.answer import Answer, Truth
 from phier_ros.errors import BrokenFrameError, CallError
 from phier_ros.frames import Frame
 from phier_ros.parameters import NodeSettings
@@ -93,7 +93,7 @@ class Watcher:
         glance, self._broken = self._sight.glance(), None
         if any(frame is self._used.get(camera) for camera, frame in glance.frames.items()):
             return  # a frame counts once
-        self._used, views = glance.frames, []
+        self._used, views = glance.frames, list[Sequence[Answer]]()
         queries = list({query: None for watch in watches for query in watch.queries})
         for camera, frame in glance.frames.items():
             if views:

@@ -17,7 +17,7 @@ if [ ! -x .venv/bin/pip ]; then
   fi
 fi
 
-install=(.venv/bin/pip install --editable ".[sim,planner,py-trees,open-clip,dev]")
+install=(.venv/bin/pip install --editable ".[sim,planner,py-trees,open-clip,export,dev]")
 if [ -f .venv/ros-prefix ]; then
   # Without pinned versions, so that a robot keeps the torch that suits its GPU.
   "${install[@]}" colcon-common-extensions

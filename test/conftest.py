@@ -7,6 +7,7 @@ import phier
 from phier.cli import main
 from phier.data.cache import cached_features
 from phier.data.dataset import read_dataset
+from phier.shipped_files import CONFIG
 from phier.training.train import train
 
 # Every ROS process of the tests stays on this computer, in a domain of its own.
@@ -18,13 +19,26 @@ if os.environ.get("ROS_DISTRO") == "humble":
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    """Keeps features out of the user's cache, while pretrained models still come from theirs."""
+    """Keeps features and teaching out of the user's folders, while pretrained models still come from theirs."""
     from huggingface_hub.constants import HF_HOME
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HF_HOME", HF_HOME)
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("ROS_HOME", str(tmp_path_factory.mktemp("ros_home")))
         yield
+
+
+@pytest.fixture(scope="module")
+def ros(calvin):
+    """Loading `calvin` first means that no node has to download the backbone."""
+    import rclpy
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", str(CONFIG / "fastdds.xml"))
+        rclpy.init()
+        yield
+        rclpy.shutdown()
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import array
 import itertools
+import math
 import os
 import subprocess
 import sys
@@ -11,10 +12,13 @@ import time
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from encoding import encode
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
+from phier_ros.msg import PredicateState
 from phier_ros.srv import QueryPredicates
 from rcl_interfaces.srv import SetParameters
+from rclpy.action import ActionClient
 from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
@@ -22,6 +26,8 @@ from rclpy.qos import qos_profile_sensor_data
 from rclpy.time import Time
 from sensor_msgs.msg import CompressedImage, Image
 
+TRUE, FALSE, UNKNOWN = PredicateState.TRUTH_TRUE, PredicateState.TRUTH_FALSE, PredicateState.TRUTH_UNKNOWN
+SECOND = 10**9
 PATIENCE = 120  # seconds; only a failing test waits this long
 _namespaces = (f"/rig{index}" for index in itertools.count())
 
@@ -38,18 +44,28 @@ def image_message(fields):
     return Image(**fields | {"data": array.array("B", fields["data"])})
 
 
+def raw(picture, *how):
+    return image_message(encode(picture, *how or ["rgb8"]))
+
+
+def check_failure(reply, code, cause):
+    assert (reply.error_code, len(reply.states)) == (code, 1)
+    assert cause in reply.message
+    assert (reply.states[0].truth, reply.states[0].reason) == (UNKNOWN, reply.message)
+    assert math.isnan(reply.states[0].probability)
+
+
 class Rig:
     """Starts the built package, not the checkout's modules, in a namespace of its own."""
 
-    def __init__(self, *ros_arguments, **parameters):
+    def __init__(self, *ros_arguments, program=("-m", "phier_ros.classifier"), **parameters):
         self.namespace = next(_namespaces)
         self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115
         settings = [part for name, value in parameters.items() for part in ("-p", f"{name}:={value}")]
         self.process = subprocess.Popen(
             [
                 sys.executable,
-                "-m",
-                "phier_ros.classifier",
+                *program,
                 "--ros-args",
                 "-r",
                 f"__ns:={self.namespace}",
@@ -62,12 +78,12 @@ class Rig:
         )
         self.node = rclpy.create_node("rig", namespace=self.namespace)
         self.client = self.node.create_client(QueryPredicates, "phier/query")
-        self.statuses, self._publishers, self._playing = {}, {}, None
+        self.statuses, self._publishers, self._playing = {}, {}, {}
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_statuses, 10)
         self.node.create_timer(0.05, self._tick)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
-        self._spinning = True
+        self._spinning, self._actions = True, []
         self._spinner = threading.Thread(target=self._spin, daemon=True)
         self._spinner.start()
 
@@ -83,6 +99,8 @@ class Rig:
             print(self.log)
             self._spinning = False
             self._spinner.join()
+            for client in self._actions:
+                client.destroy()
             self.node.destroy_node()
             self._log.close()
 
@@ -94,8 +112,7 @@ class Rig:
         self.statuses |= {one.name: one for one in message.status if one.hardware_id == f"{self.namespace}/phier"}
 
     def _tick(self):
-        if playing := self._playing:
-            message, topic, stamp = playing
+        for topic, (message, stamp) in self._playing.items():
             message.header.stamp = Time(nanoseconds=stamp(self.now())).to_msg()
             self.publisher(type(message), topic).publish(message)
 
@@ -119,7 +136,26 @@ class Rig:
     def play(self, message, stamp=lambda now: now, topic=None):
         """Publish `message` at 20 Hz, best effort, until the next call; None stops the camera."""
         topic = topic or ("image/compressed" if isinstance(message, CompressedImage) else "image")
-        self._playing = message and (message, topic, stamp)
+        self.play_all({topic: message} if message else {}, stamp)
+
+    def play_all(self, messages, stamp=lambda now: now):
+        self._playing = {topic: (message, stamp) for topic, message in messages.items()}
+
+    def listen(self, kind, topic, qos=10):
+        """A list that grows with the topic's messages."""
+        heard = []
+        self.node.create_subscription(kind, f"phier/{topic}", heard.append, qos)
+        return heard
+
+    def start(self, kind, name, feedback=None, **fields):
+        """Return the goal's handle."""
+        client = ActionClient(self.node, kind, f"phier/{name}")
+        self._actions.append(client)
+        wait_until(client.server_is_ready)
+        return self.result(client.send_goal_async(kind.Goal(**fields), feedback))
+
+    def outcome(self, goal):
+        return self.result(goal.get_result_async()).result
 
     def send(self, queries, not_before=0, timeout=0.0):
         wait = Duration(nanoseconds=round(timeout * 1e9)).to_msg()

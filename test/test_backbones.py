@@ -70,7 +70,7 @@ def test_the_whole_frame_is_resized_not_cropped():
 
 def test_the_cache_goes_by_content_and_mends_itself(toy_recipe, tmp_path):
     backbone, passes = load_backbone(toy_recipe.backbone, None, CPU), []
-    backbone.tower.register_forward_hook(lambda _, __, output: passes.append(len(output.pooler_output)))
+    backbone.blocks.register_forward_hook(lambda _, __, tokens: passes.append(len(tokens)))
     first, second = (toy_recipe.dataset / f"{index}.png" for index in range(2))
 
     def patches(*images):

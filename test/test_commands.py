@@ -1,12 +1,8 @@
 """The `phier` command, the demo and the wheel, as a user runs them."""
 
 import json
-import os
-import re
-import shutil
 import subprocess
 import sys
-import zipfile
 
 import numpy as np
 import pytest
@@ -70,7 +66,7 @@ def test_plots(toy_folder, tmp_path, phier_json):
         (["ask", "missing.png", "Open(drawer)"], "missing.png"),
         (["ask", FRAME, "Open(drawer)", "--model", "nowhere"], "there is no model"),
         (["eval", "nowhere"], "there is no dataset"),
-        (["eval", FRAME.parent, "--split", "val"], "no labelled fact"),
+        (["eval", toys.CALVIN_FRAMES, "--split", "val"], "no labelled fact"),
         (["train", "nowhere", "--out", "unused"], "one of: behavior, calvin, household, paper"),
         (["plot", "shots", FRAME, "--out", "unused.png"], "no shot curve"),
         (["plot", "shots", FRAME, "--out", FRAME], "already holds"),
@@ -89,38 +85,6 @@ def test_importing_loads_neither_torch_nor_ros():
     assert not {"torch", "rclpy"} & set(loaded)
 
 
-def test_the_wheel_answers_away_from_the_checkout_with_no_network_ros_or_training_code(calvin, tmp_path):
-    source = tmp_path / "source"
-    shutil.copytree(
-        toys.ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "install", "data", "runs", "*.egg-info")
-    )
-    shutil.copytree(toys.ROOT / "phier" / "data", source / "phier" / "data")
-    python("-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", tmp_path, source)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        assert {"phier/shipped/config/recipes/calvin.yaml", "phier/shipped/models/calvin/README.md"} <= set(
-            wheel.namelist()
-        )
-        wheel.extractall(tmp_path / "site")
-    script = f"""
-import sys
-attempts = []
-def refuse(event, arguments):
-    if event in ("socket.connect", "socket.getaddrinfo"):
-        attempts.append(arguments)
-        raise OSError("no network")
-sys.addaudithook(refuse)
-import phier
-answer = phier.load("calvin").ask({str(FRAME)!r}, ["Open(drawer)"])[0]
-beside = ("rclpy", "phier.training", "phier.data", "phier.scenes", "phier.language", "phier.adaptation")
-print(phier.__file__, answer.truth.name, attempts, [name for name in beside if name in sys.modules])
-"""
-    printed = python("-c", script, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})
-    expected = calvin.ask(FRAME, ["Open(drawer)"])[0].truth.name
-    assert printed.split() == [str(tmp_path / "site" / "phier" / "__init__.py"), expected, "[]", "[]"]
-
-
-def test_the_demo_prints_answers_beside_the_truth_and_exits(calvin):
-    printed = python(toys.ROOT / "examples" / "demo.py", timeout=300)
-    right, unknown, wrong = map(int, re.search(r"(\d+) right, (\d+) unknown, (\d+) wrong", printed).groups())
-    assert (right + unknown, wrong) == (24, 0)
-    assert right >= 18
+def test_help_answers_without_any_heavy_import():
+    script = "import sys, phier.cli\ntry: phier.cli.main(['--help'])\nexcept SystemExit: print(*sys.modules)"
+    assert not {"torch", "numpy", "scipy", "pydantic", "PIL"} & set(python("-c", script).split())

@@ -2,7 +2,8 @@ import pytest
 import torch
 
 from phier.nn.head import PredicateHead
-from phier.nn.hyperbolic import BALL, HyperbolicLinear, exponential_map, logarithmic_map, poincare_distance
+from phier.nn.hyperbolic import HyperbolicLinear, exponential_map, logarithmic_map, mobius_sum
+from phier.training.losses import BALL, poincare_distance
 
 
 @pytest.fixture(autouse=True, params=range(3))
@@ -43,6 +44,12 @@ def test_any_input_stays_inside_the_ball_with_finite_gradients(scale):
     poincare_distance(point, point.roll(1, 0)).sum().backward()
     assert point.norm(dim=-1).max() < 0.996
     assert tangent.grad.isfinite().all()
+
+
+def test_the_maps_are_geoopts_up_to_the_boundary():
+    x, y = points(3), points(0.1)
+    torch.testing.assert_close(logarithmic_map(x), BALL.logmap0(x), atol=1e-4, rtol=0)
+    torch.testing.assert_close(mobius_sum(x, y), BALL.mobius_add(x, y), atol=1e-5, rtol=0)
 
 
 def test_the_layer_is_a_mobius_product_and_sum_away_from_the_limit():

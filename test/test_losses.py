@@ -6,11 +6,12 @@ import torch
 from scipy.special import expit
 
 from phier.hierarchy import Hierarchy
-from phier.nn.hyperbolic import exponential_map, poincare_distance
+from phier.nn.hyperbolic import exponential_map
 from phier.shipped_files import HIERARCHY
 from phier.training import losses
 from phier.training.calibrate import fit_band, fit_temperature
 from phier.training.loop import warmup_cosine
+from phier.training.losses import poincare_distance
 from phier.training.recipe import CalibrationSettings
 
 

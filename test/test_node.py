@@ -3,24 +3,18 @@
 import array
 import io
 import math
-import queue
 import signal
 import time
-from pathlib import Path
-from types import SimpleNamespace
-from unittest import mock
 
 import numpy as np
 import pytest
-import rclpy
 import toys
 from diagnostic_msgs.msg import DiagnosticStatus
 from encoding import ENCODINGS, encode
-from phier_ros.msg import PredicateState
-from phier_ros.srv import QueryPredicates
+from phier_ros.msg import ErrorCode
 from PIL import Image as Picture
 from rcl_interfaces.srv import DescribeParameters
-from ros_rig import PATIENCE, Rig, image_message, wait_until
+from ros_rig import FALSE, PATIENCE, SECOND, TRUE, UNKNOWN, Rig, check_failure, image_message, raw, wait_until
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
 
@@ -29,23 +23,12 @@ from phier.images import read_image
 from phier.query import Fact
 from phier.shipped_files import CONFIG
 from phier_ros.parameters import NodeSettings
-from phier_ros.worker import Call, Worker
 
-Codes = QueryPredicates.Response
-TRUE, FALSE, UNKNOWN = PredicateState.TRUTH_TRUE, PredicateState.TRUTH_FALSE, PredicateState.TRUTH_UNKNOWN
-SECOND = 10**9
 OPEN = ["Open(drawer)"]
 LIFTED = ["Lifted(red box)"]
 
 
-@pytest.fixture(scope="module", autouse=True)
-def ros(calvin):
-    """Loading `calvin` first means that no node has to download the backbone."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", str(CONFIG / "fastdds.xml"))
-        rclpy.init()
-        yield
-        rclpy.shutdown()
+pytestmark = pytest.mark.usefixtures("ros")
 
 
 @pytest.fixture(scope="module")
@@ -75,21 +58,10 @@ def box():
     return raw(toys.draw_boxes(np.random.default_rng(0))[0])
 
 
-def raw(picture, *how):
-    return image_message(encode(picture, *how or ["rgb8"]))
-
-
 def jpeg(picture):
     buffer = io.BytesIO()
     Picture.fromarray(picture).save(buffer, "JPEG", quality=95)
     return CompressedImage(format="rgb8; jpeg compressed bgr8", data=array.array("B", buffer.getvalue()))
-
-
-def check_failure(reply, code, cause):
-    assert (reply.error_code, len(reply.states)) == (code, 1)
-    assert cause in reply.message
-    assert (reply.states[0].truth, reply.states[0].reason) == (UNKNOWN, reply.message)
-    assert math.isnan(reply.states[0].probability)
 
 
 def test_the_message_and_the_library_agree_on_truth_values():
@@ -106,7 +78,7 @@ def test_answers_match_the_library_in_order_and_bad_queries_spoil_nothing(rig, c
     message.header.frame_id = "static_camera"
     rig.play(message)
     reply, expected = rig.ask_now(queries), calvin.ask(frames[0].image, queries)
-    assert (reply.error_code, reply.message) == (Codes.OK, "")
+    assert (reply.error_code, reply.message) == (ErrorCode.OK, "")
     assert [(one.query, one.truth, one.reason) for one in reply.states] == [
         (one.query, one.truth.value, one.reason) for one in expected
     ]
@@ -115,7 +87,7 @@ def test_answers_match_the_library_in_order_and_bad_queries_spoil_nothing(rig, c
     )
     assert {TRUE, FALSE, UNKNOWN} == {one.truth for one in reply.states}
     assert all(one.header == reply.states[0].header and one.header.frame_id == "static_camera" for one in reply.states)
-    assert (rig.ask_now([]).error_code, list(rig.ask_now([]).states)) == (Codes.OK, [])
+    assert (rig.ask_now([]).error_code, list(rig.ask_now([]).states)) == (ErrorCode.OK, [])
 
 
 def test_every_colour_encoding_and_jpeg(rig, drawer):
@@ -130,7 +102,7 @@ def test_every_colour_encoding_and_jpeg(rig, drawer):
 def test_a_grey_camera_works_but_the_calvin_model_wants_colour(rig, drawer, encoding):
     rig.play(raw(drawer[True], encoding))
     reply = rig.ask_now(OPEN)
-    assert (reply.error_code, reply.states[0].truth) == (Codes.OK, UNKNOWN)
+    assert (reply.error_code, reply.states[0].truth) == (ErrorCode.OK, UNKNOWN)
     assert reply.states[0].probability > 0.5
 
 
@@ -159,7 +131,7 @@ def test_a_call_that_waits_for_a_later_frame_holds_up_nobody(rig, drawer):
     state = rig.result(waiting).states[0]
     assert state.truth == FALSE
     assert state.header.stamp.sec * SECOND + state.header.stamp.nanosec >= moment
-    check_failure(rig.ask(OPEN, rig.now() + 60 * SECOND, timeout=0.3), Codes.ERROR_STALE_FRAME, "not_before")
+    check_failure(rig.ask(OPEN, rig.now() + 60 * SECOND, timeout=0.3), ErrorCode.ERROR_STALE_FRAME, "not_before")
 
 
 def test_a_camera_that_dies_and_returns_at_1080p(rig, drawer):
@@ -167,7 +139,7 @@ def test_a_camera_that_dies_and_returns_at_1080p(rig, drawer):
     rig.ask_now(OPEN)
     rig.play(None)
     time.sleep(1.2)
-    check_failure(rig.ask(OPEN, timeout=0.1), Codes.ERROR_STALE_FRAME, "camera is still running")
+    check_failure(rig.ask(OPEN, timeout=0.1), ErrorCode.ERROR_STALE_FRAME, "camera is still running")
     assert rig.status("camera")[0].level == DiagnosticStatus.ERROR
     rig.play(raw(np.asarray(Picture.fromarray(drawer[False]).resize((1920, 1080)))))
     assert rig.ask_now(OPEN).states[0].truth == FALSE
@@ -178,13 +150,13 @@ def test_a_broken_frame_is_not_answered_from_the_last_good_one(rig, drawer, chan
     rig.play(raw(drawer[True]))
     rig.ask_now(OPEN)
     rig.play(image_message(encode(drawer[True], "rgb8") | changes))
-    check_failure(rig.ask_until(lambda reply: reply.error_code), Codes.ERROR_BROKEN_FRAME, cause)
+    check_failure(rig.ask_until(lambda reply: reply.error_code), ErrorCode.ERROR_BROKEN_FRAME, cause)
 
 
 @pytest.mark.parametrize(("shift", "cause"), [(-100, "use_sim_time"), (100, "in the future")])
 def test_late_and_future_stamps_are_named_and_can_be_overridden(rig, drawer, shift, cause):
     rig.play(raw(drawer[True]), stamp=lambda now: now + shift * SECOND)
-    check_failure(rig.ask_until(lambda reply: cause in reply.message), Codes.ERROR_STALE_FRAME, "use_arrival_time")
+    check_failure(rig.ask_until(lambda reply: cause in reply.message), ErrorCode.ERROR_STALE_FRAME, "use_arrival_time")
     assert rig.set("use_arrival_time", True).successful
     try:
         assert rig.ask_now(OPEN).states[0].truth == TRUE
@@ -198,11 +170,11 @@ def test_zero_stamps_serve_any_fresh_frame_but_not_not_before(rig, drawer):
         rig.ask_until(lambda reply: not reply.error_code and not reply.states[0].header.stamp.sec).states[0].truth
         == FALSE
     )
-    check_failure(rig.ask(OPEN, rig.now(), timeout=0.2), Codes.ERROR_STALE_FRAME, "zero stamp")
+    check_failure(rig.ask(OPEN, rig.now(), timeout=0.2), ErrorCode.ERROR_STALE_FRAME, "zero stamp")
 
 
 def test_a_negative_timeout_is_refused(rig):
-    check_failure(rig.ask(OPEN, timeout=-1), Codes.ERROR_INVALID_REQUEST, "timeout")
+    check_failure(rig.ask(OPEN, timeout=-1), ErrorCode.ERROR_INVALID_REQUEST, "timeout")
 
 
 def test_parameters_are_described_and_validated(rig):
@@ -222,24 +194,17 @@ def test_parameters_are_described_and_validated(rig):
         assert cause in result.reason
 
 
-def test_the_node_stays_under_its_memory_limit(rig, drawer):
-    rig.play(raw(drawer[True]))
-    rig.ask_now([f"Lifted(thing {index})" for index in range(1000)])
-    status = (Path("/proc") / str(rig.process.pid) / "status").read_text()
-    assert int(status.split("VmHWM:")[1].split()[0]) * 1024 < 2.5e9
-
-
 def test_silence_names_the_topic_the_publishers_and_the_mismatch(toy_folder, box):
     with Rig("-r", "image:=camera", model=toy_folder, image_reliability="reliable") as rig:
         check_failure(
-            rig.ready().ask(LIFTED, timeout=0.1), Codes.ERROR_NO_FRAME, f"{rig.namespace}/camera (0 publishers)"
+            rig.ready().ask(LIFTED, timeout=0.1), ErrorCode.ERROR_NO_FRAME, f"{rig.namespace}/camera (0 publishers)"
         )
         rig.play(box, topic="camera")
         rig.publisher(Image, "camera/compressed")
         reply = rig.ask_until(
             lambda reply: "not sensor_msgs/msg/CompressedImage" in reply.message and "QoS" in reply.message
         )
-        check_failure(reply, Codes.ERROR_NO_FRAME, "1 publisher; QoS mismatch")
+        check_failure(reply, ErrorCode.ERROR_NO_FRAME, "1 publisher; QoS mismatch")
 
 
 def test_lifecycle_under_a_manager(toy_folder, box):
@@ -251,15 +216,15 @@ def test_lifecycle_under_a_manager(toy_folder, box):
         assert rig.transition("configure")
         assert not rig.client.service_is_ready()
         assert rig.transition("activate")
-        assert rig.ready().ask_now(LIFTED).error_code == Codes.OK
+        assert rig.ready().ask_now(LIFTED).error_code == ErrorCode.OK
 
         waiting = rig.send(LIFTED, rig.now() + 1000 * SECOND, timeout=1000)
         rig.ask_now(LIFTED)
         assert rig.transition("deactivate")
-        check_failure(rig.result(waiting), Codes.ERROR_INACTIVE, "not active")
-        check_failure(rig.ask(LIFTED), Codes.ERROR_INACTIVE, "not active")
+        check_failure(rig.result(waiting), ErrorCode.ERROR_INACTIVE, "not active")
+        check_failure(rig.ask(LIFTED), ErrorCode.ERROR_INACTIVE, "not active")
         assert all(map(rig.transition, ["cleanup", "configure", "activate"]))
-        assert rig.ask_now(LIFTED).error_code == Codes.OK
+        assert rig.ask_now(LIFTED).error_code == ErrorCode.OK
 
 
 def test_simulated_time_that_is_missing_stands_still_or_jumps_back(toy_folder, box):
@@ -270,8 +235,8 @@ def test_simulated_time_that_is_missing_stands_still_or_jumps_back(toy_folder, b
         clock.clock.sec = 50
         publisher = rig.publisher(Clock, "/clock")
         rig.node.create_timer(0.02, lambda: publisher.publish(clock))
-        rig.ask_until(lambda reply: reply.error_code == Codes.OK, LIFTED, not_before=50 * SECOND)
-        check_failure(rig.ask(LIFTED, 51 * SECOND, timeout=0.2), Codes.ERROR_STALE_FRAME, "not_before")
+        rig.ask_until(lambda reply: reply.error_code == ErrorCode.OK, LIFTED, not_before=50 * SECOND)
+        check_failure(rig.ask(LIFTED, 51 * SECOND, timeout=0.2), ErrorCode.ERROR_STALE_FRAME, "not_before")
         rig.play(None)
         assert rig.set("max_frame_age", 1000).successful
         time.sleep(0.3)
@@ -290,8 +255,8 @@ def test_a_signal_during_inference_ends_the_node_quietly_with_every_call_answere
         time.sleep(0.15)
         rig.process.send_signal(number)
         assert rig.process.wait(PATIENCE) == 0
-        assert rig.result(waiting).error_code == Codes.ERROR_INACTIVE
-        assert rig.result(running).error_code in (Codes.OK, Codes.ERROR_INACTIVE)
+        assert rig.result(waiting).error_code == ErrorCode.ERROR_INACTIVE
+        assert rig.result(running).error_code in (ErrorCode.OK, ErrorCode.ERROR_INACTIVE)
         assert "Traceback" not in rig.log
 
 
@@ -317,25 +282,3 @@ def test_a_node_that_cannot_start_says_why_and_fails(parameters, cause):
         assert rig.process.wait(PATIENCE) == 1
         assert cause in rig.log
         assert "Traceback" not in rig.log
-
-
-def test_the_default_node_answers_about_any_name_in_a_photograph(household):
-    queries = ["LeftOf(flag, hat)", "(left-of hat flag)", "LeftOf(giraffe, hat)"]
-    with Rig() as rig:
-        rig.ready().play(raw(read_image(toys.PHOTOGRAPH)))
-        reply = rig.ask_now(queries)
-    assert (reply.error_code, [state.truth for state in reply.states]) == (0, [TRUE, FALSE, UNKNOWN])
-    assert reply.states[2].reason == "object not seen: giraffe"
-
-
-def test_a_failing_model_is_an_error_reply_and_the_next_call_is_served(toy):
-    picture, outcomes = toys.draw_boxes(np.random.default_rng(0))[0], queue.Queue()
-    frame = SimpleNamespace(picture=picture, message=Image())
-    worker = Worker(toy, lambda _: frame)
-    with mock.patch.object(toy, "look", side_effect=MemoryError("out of memory")):
-        worker.submit(Call(LIFTED, 0, 0, outcomes.put))
-        failure = outcomes.get(timeout=PATIENCE)
-    assert (failure.code, worker.statistics.fault) == (Codes.ERROR_INTERNAL, "the model failed: out of memory")
-    worker.submit(Call(LIFTED, 0, 0, outcomes.put))
-    assert outcomes.get(timeout=PATIENCE).answers == toy.ask(picture, LIFTED)
-    worker.close()

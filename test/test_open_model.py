@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pytest
 import torch
 import toys
@@ -116,11 +115,11 @@ def test_thinning_keeps_each_facts_expected_weight(batch):
 
 
 def test_overlapping_boxes_are_one_place_and_weak_ones_leave_room_for_none():
-    boxes = np.array([[0, 0, 0.2, 0.2], [0.6, 0.6, 0.9, 0.9], [0.01, 0, 0.21, 0.2]])
-    places, chances = gather_places(boxes, np.array([3.0, 3.0, 3.0]))
-    assert places[:, 0] == pytest.approx([0.005, 0.6])
-    assert chances == pytest.approx([2 / 3, 1 / 3], abs=0.01)
-    assert gather_places(boxes, np.full(3, -5.0))[1].sum() < 0.05
+    boxes = torch.tensor([[0, 0, 0.2, 0.2], [0.6, 0.6, 0.9, 0.9], [0.01, 0, 0.21, 0.2]])
+    places, chances = gather_places(boxes, torch.tensor([[3.001, 3.0, 3.0], [-5.0] * 3]))
+    assert places[0, :2, 0].tolist() == pytest.approx([0.005, 0.6], abs=1e-4)
+    assert chances[0].tolist() == pytest.approx([2 / 3, 1 / 3, 0, 0], abs=0.01)
+    assert chances[1].sum() < 0.05
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,6 @@ from phier.data.masks import read_boxes
 from phier.finding.boxes import overlaps
 from phier.finding.open import OpenFinder
 from phier.model import Model
-from phier.names import split_colour
 
 HIT, MISS = 0.4, 0.15  # overlaps with the true box, above and below which a proposal is right and wrong
 WANTED, UNWANTED = 3.0, -1.5  # the scores that right and wrong proposals are drawn to; from 0 up is seen
@@ -79,12 +78,11 @@ def _count_found(name: str, shown: Boxed, finders: Sequence[OpenFinder]) -> int:
 
 def _fit(name: str, shown: Boxed, finders: Sequence[OpenFinder]) -> Tensor:
     """Logistic regression on the proposals, for the least change to the name's embeddings that picks its boxes."""
-    text = finders[0].texts([name])
-    colour = torch.tensor([split_colour(name)[0]], device=text.device)
+    text, colour, _ = finders[0].search([name])
     rows, margins, signs, weights = [], [], [], []
     for index, box in shown:
         candidates = finders[index].candidates
-        overlap = overlaps(candidates.boxes.cpu().numpy(), box)
+        overlap = overlaps(candidates.boxes.cpu().double(), torch.from_numpy(box)).numpy()
         right = overlap >= max(min(HIT, overlap.max()), 0.8 * overlap.max())
         used = right | (overlap < MISS)
         rows.append(candidates.directions.cpu().numpy()[used])

@@ -16,7 +16,7 @@ from phier.model import Model
 from phier.names import kind_of
 from phier.perception import Perception
 from phier.query import Fact
-from phier.readout.cues import gather_evidence
+from phier.readout.cues import BoundCues
 from phier.readout.evidence import Evidence
 from phier.readout.rules import Lesson, Readout, ReadoutInfo, sharpened
 from phier.training.calibrate import fit_band
@@ -194,7 +194,9 @@ def _lesson(model: Model, candidates: Candidates, group: list[Shown], earlier: R
         parts = [Evidence(old.evidence.cues[:, columns], old.evidence.looks)]
         labels, identities, pictures = [*old.labels], [*old.identities], [*old.pictures]
     for shown in group:
-        parts.append(gather_evidence(shown.perception, model.info.vocabulary, candidates.cues, shown.fact.arguments))
+        parts.append(
+            BoundCues.of(model.info.vocabulary, candidates.cues, shown.fact.arguments).evidence(shown.perception)
+        )
         labels.append(shown.label)
         identities.append(_digest(shown.picture + repr(shown.fact.key[1:]).encode()))
         pictures.append(_digest(shown.picture))

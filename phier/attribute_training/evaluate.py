@@ -36,9 +36,9 @@ def worlds(seen: Iterable[Pair], evaluated: Iterable[Pair], others: Iterable[Pai
 @torch.no_grad()
 def judge(score: Scorer, data: Encoded, pairs: Sequence[Pair], unseen: Tensor, mixes: Mixes) -> dict[str, Verdicts]:
     size, parts = max(1, SCORES_AT_ONCE // len(pairs)), {name: list[Verdicts]() for name in mixes}
-    chunks = (part.to(unseen.device).split(size) for part in (data.pooled, *data.labels(pairs)))
-    for pooled, labels, others in zip(*chunks, strict=True):
-        scores, excused = score(pooled), also_true(others, len(pairs))
+    chunks = (part.to(unseen.device).split(size) for part in data.labels(pairs))
+    for pooled, labels, others in zip(data.batches(size), *chunks, strict=True):
+        scores, excused = score(pooled.to(unseen.device)), also_true(others, len(pairs))
         for name, weights in mixes.items():
             parts[name].append(
                 Verdicts.of(combined_score(scores, weights).masked_fill(excused, -torch.inf), labels, unseen)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import hashlib
 import logging
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 import torch
@@ -19,7 +20,9 @@ from phier.attribute_training.dataset import Example
 from phier.attributes.words import Pair, Prompts
 from phier.backbones.base import Backbone
 from phier.data.cache import FORMAT_VERSION, cache_folder, cached_pooled
+from phier.images import Box
 from phier.nn.lpr import Lpr
+from phier.team import Team
 
 logger = logging.getLogger(__name__)
 
@@ -29,19 +32,41 @@ NO_LABEL = -1
 
 @dataclass(frozen=True)
 class Encoded:
+    """The pooled features of examples. They lie in a mapped file, so they need not fit in memory."""
+
     examples: Sequence[Example]
-    pooled: Tensor  # (N, D)
+    store: Tensor  # (subjects, D)
+    rows: Tensor  # (N,): each example's row of it
 
     @staticmethod
-    def of(examples: Sequence[Example], backbone: Backbone, cache: Path | None) -> Encoded:
-        subjects = list(dict.fromkeys(example.subject for example in examples))
-        stream = tqdm(cached_pooled(backbone, subjects, cache), "features", len(subjects), unit="image", mininterval=1)
-        features = dict(zip(subjects, stream, strict=True))
-        return Encoded(examples, torch.stack([features[example.subject] for example in examples]))
+    def of(examples: Sequence[Example], backbone: Backbone, cache: Path | None, team: Team | None = None) -> Encoded:
+        subjects, team = list(dict.fromkeys(example.subject for example in examples)), team or Team()
+
+        def stream(chosen: Sequence[tuple[Path, Box | None]]) -> Iterable[Tensor]:
+            features = cached_pooled(backbone, chosen, cache)
+            return tqdm(features, "features", len(chosen), unit="image", mininterval=1, disable=not team.leads)
+
+        if team.size > 1:  # each process caches its share first
+            team.gather(sum(1 for _ in stream(team.share(subjects))))
+        cache_folder(cache).mkdir(parents=True, exist_ok=True)
+        with TemporaryFile(dir=cache_folder(cache)) as file:
+            for pooled in stream(subjects):
+                file.write(pooled.numpy().tobytes())
+            file.flush()
+            store = torch.from_numpy(np.memmap(file, np.float32, "r+").reshape(len(subjects), -1))
+        index = {subject: row for row, subject in enumerate(subjects)}
+        return Encoded(examples, store, torch.tensor([index[example.subject] for example in examples]))
+
+    def pooled(self, examples: Tensor) -> Tensor:
+        """(B, D), for indices into `examples`."""
+        return self.store[self.rows[examples]]
+
+    def batches(self, size: int) -> Iterator[Tensor]:
+        return (self.store[rows] for rows in self.rows.split(size))
 
     def where(self, wanted: Sequence[bool]) -> Encoded:
-        rows = np.flatnonzero(wanted).tolist()
-        return Encoded([self.examples[row] for row in rows], self.pooled[rows])
+        chosen = np.flatnonzero(wanted).tolist()
+        return Encoded([self.examples[row] for row in chosen], self.store, self.rows[chosen])
 
     def split(self, name: str) -> Encoded:
         return self.where([example.split == name for example in self.examples])

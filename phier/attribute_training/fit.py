@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,7 @@ from phier.attributes.words import Pair
 from phier.backbones.base import Backbone
 from phier.errors import ModelError
 from phier.nn.lpr import Logits, Lpr, LprShape, Texts
+from phier.team import Team
 
 WARMUP_STEPS = 10
 
@@ -49,10 +51,11 @@ class Trainer:
     recipe: AttributeRecipe
     backbone: Backbone
     cache: Path | None
+    team: Team
 
     def shape(self, data: Encoded) -> LprShape:
         tokens = self.backbone.token_embedding.embedding_dim if self.recipe.learn_prompts else None
-        return LprShape(backbone_width=data.pooled.shape[1], width=self.recipe.width, token_width=tokens)
+        return LprShape(backbone_width=data.store.shape[1], width=self.recipe.width, token_width=tokens)
 
     def texts(self, network: Lpr, pairs: Sequence[Pair]) -> Texts:
         """With gradients, if the prompts are learned. Those change at each step, so they are not cached."""
@@ -60,33 +63,40 @@ class Trainer:
         def learned(prompt: str, phrases: Sequence[str]) -> Tensor:
             return self.backbone.encode_texts(self.recipe.prompts.fill(prompt, phrases), network.context(prompt))
 
-        fixed = TextCache(self.backbone, self.recipe.prompts, self.cache)
-        return make_texts(pairs, learned if self.recipe.learn_prompts else fixed, self.backbone.device)
+        return (
+            make_texts(pairs, learned, self.backbone.device) if self.recipe.learn_prompts else self._fixed_texts(pairs)
+        )
+
+    def _fixed_texts(self, pairs: Sequence[Pair]) -> Texts:
+        return make_texts(pairs, TextCache(self.backbone, self.recipe.prompts, self.cache), self.backbone.device)
 
     def fit(self, data: Encoded, stops: Sequence[int]) -> Iterator[Lpr]:
         """Yield the one network after each of `stops` steps. The softmax runs over the seen pairs only."""
         recipe, device, pairs = self.recipe, self.backbone.device, data.pairs
+        fixed = None if recipe.learn_prompts else self._fixed_texts(pairs)
         torch.manual_seed(recipe.seed)
         network = Lpr(self.shape(data), recipe.dropout).to(device)
-        network.image_mean.copy_(functional.normalize(data.pooled, dim=-1).mean(0))
+        for batch in data.batches(4096):
+            network.image_mean += functional.normalize(batch, dim=-1).sum(0).to(device) / len(data.rows)
         optimiser = torch.optim.AdamW(
             network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
         )
         schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1 / WARMUP_STEPS, total_iters=WARMUP_STEPS)
         labels, others = data.labels(pairs)
-        odds, texts = torch.bincount(labels)[labels] ** -0.5, None  # rare pairs are drawn more often
+        odds = torch.bincount(labels)[labels] ** -0.5  # rare pairs are drawn more often
+        parts = self.team.parts(recipe.batch_parts, recipe.batch_size)
+
+        def terms(rows: Tensor) -> dict[str, Tensor]:
+            texts = fixed or self.texts(network, pairs)
+            logits = network(data.pooled(rows).to(device), texts, texts)
+            return losses(logits, texts.pairs, labels[rows].to(device), others[rows].to(device), recipe)
+
         for start, stop in zip([0, *stops], stops, strict=False):
             network.train()
             for _ in range(start, stop):
-                texts = self.texts(network, pairs) if texts is None or recipe.learn_prompts else texts
                 rows = torch.multinomial(odds, recipe.batch_size, replacement=True)
-                pooled, *targets = (part[rows].to(device) for part in (data.pooled, labels, others))
-                parts = losses(network(pooled, texts, texts), texts.pairs, targets[0], targets[1], recipe)
-                loss = torch.stack(list(parts.values())).sum()
-                if not loss.isfinite():
+                if not math.isfinite(sum(self.team.backward(network, rows.tensor_split(parts), terms).values())):
                     raise ModelError("the loss is not a number. Lower the recipe's learning_rate")
-                optimiser.zero_grad()
-                loss.backward()
                 optimiser.step()
                 schedule.step()
             yield network.eval()

@@ -28,6 +28,7 @@ class AttributeRecipe(Settings):
     seed: NonNegativeInt = 0
     steps: PositiveInt = 400  # the most; validation picks this, or a half, a quarter, an eighth or a sixteenth
     batch_size: PositiveInt = 64
+    batch_parts: PositiveInt | None = None  # computed one by one, or by several processes; null is one a process
     learning_rate: PositiveFloat = 1e-4  # low on purpose: features that drift far fit the seen pairs alone
     weight_decay: NonNegativeFloat = 0.05
     dropout: float = Field(0.3, ge=0, lt=1)

@@ -17,6 +17,7 @@ from phier.attribute_training.metrics import Metrics
 from phier.attribute_training.recipe import AttributeRecipe
 from phier.attribute_training.selection import Choice
 from phier.attribute_training.train import make_model, set_up
+from phier.devices import choose_device
 from phier.errors import DatasetError
 from phier.nn.lpr import BRANCHES, branch_weights
 
@@ -32,7 +33,7 @@ def study(
     """By table and row. The branches share no weights but one scale, so each is switched off without training anew."""
     if not any(example.split == split for example in examples):
         raise DatasetError(f"the dataset has no row in the split {split}. Mark some, or change --split")
-    trainer, data = set_up(examples, recipe, device, cache)
+    trainer, data = set_up(examples, recipe, choose_device(device), cache)
     tables: dict[str, dict[str, list[dict[str, Metrics]]]] = {}
     for seed in range(recipe.seed, recipe.seed + seeds):
         for table, row, result in _one_seed(_changed(trainer, seed=seed), data, examples, split):

@@ -6,6 +6,8 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
+import torch
+
 import phier
 from phier.attribute_training.dataset import Example, read_examples, renamed, respelt, thinned
 from phier.attribute_training.features import Encoded, TextCache
@@ -16,12 +18,12 @@ from phier.attributes.model import AttributeInfo, AttributeModel
 from phier.attributes.texts import words_of
 from phier.attributes.words import Groups, plain
 from phier.backbones import load_backbone
-from phier.devices import choose_device
+from phier.backbones.base import Pretrained
 from phier.errors import DatasetError
-from phier.model_folder import WEIGHTS_FILE, check_free
-from phier.nn.network import Pretrained
+from phier.model_folder import check_free
 from phier.query import name_key
 from phier.shipped_files import GROUPS
+from phier.team import Team, joined
 
 
 def gather(datasets: Sequence[Path], recipe: AttributeRecipe) -> list[Example]:
@@ -32,20 +34,24 @@ def gather(datasets: Sequence[Path], recipe: AttributeRecipe) -> list[Example]:
 
 
 def set_up(
-    examples: Sequence[Example], recipe: AttributeRecipe, device: str, cache: Path | None
+    examples: Sequence[Example],
+    recipe: AttributeRecipe,
+    device: torch.device,
+    cache: Path | None,
+    team: Team | None = None,
 ) -> tuple[Trainer, Encoded]:
     """Test rows are never opened."""
     if len({example.pair for example in examples if example.split == "train"}) < 2:
         raise DatasetError("the rows marked train, or not marked, have fewer than two pairs. Label pictures of more")
     Groups.read(recipe.groups or GROUPS)  # a fault in it should not wait for the end of training
-    backbone = load_backbone(recipe.backbone, recipe.backbone_revision, choose_device(device))
-    data = Encoded.of([example for example in examples if example.split != "test"], backbone, cache)
-    return Trainer(recipe, backbone, cache), data
+    backbone = load_backbone(recipe.backbone, recipe.backbone_revision, device, fast=True)
+    data = Encoded.of([example for example in examples if example.split != "test"], backbone, cache, team)
+    return Trainer(recipe, backbone, cache, team or Team()), data
 
 
 def make_model(trainer: Trainer, data: Encoded, choice: Choice | None = None) -> AttributeModel:
     recipe, backbone, training = trainer.recipe, trainer.backbone, data.split("train")
-    choice = choice or choose(trainer, data)
+    choice = choice or trainer.team.gather(choose(trainer, data))[0]
     (network,) = trainer.fit(training, [choice.steps])
     attributes, objects = (
         tuple(sorted({name_key(word): word for word in (*map(plain, more), *words)}.values()))
@@ -78,9 +84,13 @@ def make_model(trainer: Trainer, data: Encoded, choice: Choice | None = None) ->
 
 def train(
     datasets: Sequence[Path], recipe: AttributeRecipe, out: Path, device: str = "auto", cache: Path | None = None
-) -> AttributeInfo:
-    check_free(out, {WEIGHTS_FILE})
-    model = make_model(*set_up(gather(datasets, recipe), recipe, device, cache))
-    check_free(out, {WEIGHTS_FILE})
+) -> AttributeInfo | None:
+    """Under torchrun, only the leader writes and returns the model."""
+    check_free(out)
+    with joined(device) as (team, target):
+        model = make_model(*set_up(gather(datasets, recipe), recipe, target, cache, team))
+    if not team.leads:
+        return None
+    check_free(out)
     model.save(out)
     return model.info

@@ -18,15 +18,15 @@ from phier.attributes.texts import Encode, every_pair, make_texts
 from phier.attributes.view import AttributeView
 from phier.attributes.words import MAX_PAIRS, Groups, Pair, Prompts, checked_words, plain
 from phier.backbones import backbone_for
-from phier.backbones.base import Backbone, Preprocessing, resize
-from phier.devices import choose_device
+from phier.backbones.base import Backbone, Preprocessing, Pretrained, resize
+from phier.backbones.hub import bundled_with
+from phier.devices import choose_device, minding_memory
 from phier.errors import RequestError
 from phier.finding.base import finite
 from phier.images import Box, ImageLike, read_image
 from phier.memo import Memo
 from phier.model_folder import read_model, refusing_damage, write_model
 from phier.nn.lpr import BRANCHES, PROMPTS, Lpr, LprShape, Texts, branch_scores, branch_weights, combined_score
-from phier.nn.network import Pretrained
 from phier.query import name_key
 from phier.settings import Settings
 from phier.shipped_files import ATTRIBUTES_FILE
@@ -89,10 +89,11 @@ class AttributeModel:
         self._candidates = lru_cache(REMEMBERED_LISTS)(self._make_candidates)
 
     @staticmethod
-    def open(folder: Path, device: str) -> AttributeModel:
+    def open(folder: Path, device: str, fast: bool = True) -> AttributeModel:
         target = choose_device(device)
         info, tensors, _ = read_model(folder, AttributeInfo, ATTRIBUTES_FILE)
-        backbone = backbone_for(folder, info.backbone.name, info.backbone.revision, info.preprocessing, target)
+        with bundled_with(folder):
+            backbone = backbone_for(folder, info.backbone, info.preprocessing, target, fast)
         with refusing_damage(folder), torch.random.fork_rng(devices=[]):
             stored, network = {prompt: tensors.pop(f"texts.{prompt}") for prompt in PROMPTS}, Lpr(info.shape)
             network.load_state_dict(tensors)
@@ -124,7 +125,8 @@ class AttributeModel:
         """
         picture = read_image(image)
         view = AttributeView(self, lambda: picture, self.locator and partial(self.locator, picture))
-        return view.describe(attributes, objects, region=region, target=target, branch=branch)
+        with minding_memory():
+            return view.describe(attributes, objects, region=region, target=target, branch=branch)
 
     def candidates(self, attributes: Words, objects: Words) -> Candidates:
         """Slow the first time for pairs that the model does not store, and then remembered."""

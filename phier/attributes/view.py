@@ -51,7 +51,7 @@ class AttributeView:
         chances = self._model.probabilities(self._feature(region), candidates, branch)
         order, pairs = np.argsort(-chances, kind="stable"), candidates.pairs
         return [
-            Description(*pairs[row], chance)
+            Description(pairs[row].attribute, pairs[row].object, chance)
             for row, chance in zip(order.tolist(), chances[order].tolist(), strict=True)
         ]
 

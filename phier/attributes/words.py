@@ -59,7 +59,7 @@ class Prompts(Settings):
             raise ValueError("write {} once, where the words go")
         return template
 
-    def fill(self, prompt: str, phrases: Iterable[object]) -> list[str]:
+    def fill(self, prompt: str, phrases: Iterable[str]) -> list[str]:
         return [getattr(self, prompt).replace("{}", str(phrase)) for phrase in phrases]
 
 

@@ -7,32 +7,33 @@ from weakref import WeakValueDictionary
 
 import torch
 
-from phier.backbones.base import Backbone, Preprocessing
+from phier.backbones.base import Backbone, Preprocessing, Pretrained
 from phier.errors import ModelError, PhierError
 
 OPEN_CLIP_PREFIX = "open_clip:"
 
-_in_use: WeakValueDictionary[tuple[str, str, torch.device], Backbone] = WeakValueDictionary()
+_in_use: WeakValueDictionary[tuple[str, str, torch.device, bool], Backbone] = WeakValueDictionary()
 
 
 def backbone_for(
-    model: Path, name: str, revision: str, preprocessing: Preprocessing, device: torch.device, shared: bool = True
+    model: Path, source: Pretrained, preprocessing: Preprocessing, device: torch.device, fast: bool, shared: bool = True
 ) -> Backbone:
     """The backbone of a stored model. Models that leave it frozen share one copy."""
-    key = name, revision, device
+    key = source.name, source.revision, device, fast
     backbone = (shared and _in_use.get(key)) or load_backbone(*key)
     if backbone.preprocessing != preprocessing:
         raise ModelError(
-            f"{model} was trained with {preprocessing}, but {name} now asks for {backbone.preprocessing}. "
+            f"{model} was trained with {preprocessing}, but {source.name} now asks for {backbone.preprocessing}. "
             "Restore the backbone's configuration"
         )
     return _in_use.setdefault(key, backbone) if shared else backbone
 
 
-def load_backbone(name: str, revision: str | None, device: torch.device) -> Backbone:
+def load_backbone(name: str, revision: str | None, device: torch.device, fast: bool = False) -> Backbone:
     """Load a SigLIP or CLIP model of transformers, or, after "open_clip:", any model of open_clip.
 
     `name` is a Hugging Face id or a folder; for open_clip it may also be ARCHITECTURE:TAG.
+    A `fast` backbone cannot be trained.
     """
     backbone: Backbone
     try:
@@ -49,4 +50,7 @@ def load_backbone(name: str, revision: str | None, device: torch.device) -> Back
         raise
     except Exception as error:  # each library and file format has error types of its own
         raise ModelError(f"cannot load the backbone {name}: {error}. Check that its files are whole") from error
-    return backbone.requires_grad_(False).eval().to(device)
+    backbone.requires_grad_(False).eval().to(device)
+    if fast:
+        backbone.accelerate()
+    return backbone

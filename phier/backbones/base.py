@@ -2,23 +2,35 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional
 
+from phier.backbones.blocks import PLAIN
+from phier.images import probe_picture
 from phier.settings import Settings
 
 OBJECT_PROMPT = "a photo of a {}."
-TEXT_BATCH = 16
+TEXT_BATCH = 8
+BLANK_CONTRAST, BLANK_SHARE = 10, 0.001  # in levels of 255; of the pixels
+LARGE = 3000  # pixels a side, past which a picture is shrunk before it takes 12 bytes a pixel
 CONTEXT_TOKENS = 3  # at the start of a prompt, which a learned context changes
+
+
+class Pretrained(Settings):
+    name: str
+    revision: str
 
 
 class Preprocessing(Settings):
@@ -27,10 +39,26 @@ class Preprocessing(Settings):
     std: tuple[float, float, float]
     resize: Literal["bilinear-antialias"] = "bilinear-antialias"
 
-    def normalise(self, pixels: Tensor) -> Tensor:
-        """(B, 3, S, S) in 0..255 to what the encoder takes."""
-        mean, std = (torch.tensor(values, device=pixels.device).view(3, 1, 1) for values in (self.mean, self.std))
-        return (pixels / 255 - mean) / std
+    def normaliser(self) -> Normaliser:
+        return Normaliser(self.mean, self.std)
+
+    def probe(self, device: torch.device) -> Tensor:
+        """(1, 3, S, S) in 0..255, to try a fast path on."""
+        return resize(probe_picture(), self.size, device)[None]
+
+
+class Normaliser(nn.Module):
+    """From (B, 3, S, S) in 0..255 to what an encoder takes."""
+
+    def __init__(self, mean: Sequence[float], std: Sequence[float]) -> None:
+        super().__init__()
+        self.mean: Tensor
+        self.std: Tensor
+        for name, values in (("mean", mean), ("std", std)):
+            self.register_buffer(name, 255 * torch.tensor(values).view(3, 1, 1), persistent=False)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return (pixels - self.mean) / self.std
 
 
 @dataclass(frozen=True)
@@ -55,9 +83,15 @@ class Features:
             self, pixels=self.pixels.to(device), patches=self.patches.to(device), pooled=self.pooled.to(device)
         )
 
-    def has_grey_frame(self) -> bool:
-        """Allows for the rounding of a grey picture that came as YUV."""
-        return bool(((self.pixels.amax(1) - self.pixels.amin(1)).amax((1, 2)) <= 3).any())
+    def grey(self) -> Tensor:
+        """(B,). Allows for the rounding of a grey picture that came as YUV."""
+        pixels = self.pixels.float()
+        return (pixels.amax(1) - pixels.amin(1)).amax((1, 2)) <= 3
+
+    def blank(self) -> Tensor:
+        """(B,): whether next to nothing stands out from the mean colour, as in a black or a saturated frame."""
+        contrast = (self.pixels - self.pixels.float().mean((2, 3), keepdim=True)).abs().amax(1)
+        return (contrast > BLANK_CONTRAST).float().mean((1, 2)) < BLANK_SHARE
 
     @staticmethod
     def join(batches: Sequence[Features]) -> Features:
@@ -66,9 +100,16 @@ class Features:
         return Features(pixels, patches, pooled)
 
 
-def resize(image: np.ndarray, size: int, device: torch.device | str = "cpu") -> Tensor:
+def as_tensor(image: np.ndarray) -> Tensor:
+    """(H, W, 3) uint8, of a size that is cheap to resize."""
+    if (factor := math.ceil(math.sqrt(image.shape[0] * image.shape[1]) / LARGE)) > 1:
+        image = np.asarray(Image.fromarray(image).reduce(factor))
+    return torch.from_numpy(np.array(image, order="C"))
+
+
+def resize(image: np.ndarray | Tensor, size: int, device: torch.device | str = "cpu") -> Tensor:
     """(H, W, 3) uint8 to (3, size, size) uint8, by an operation that is the same on CPU and GPU."""
-    pixels = torch.from_numpy(np.array(image, order="C")).to(device).permute(2, 0, 1)[None].float()
+    pixels = (image if isinstance(image, Tensor) else as_tensor(image)).to(device).permute(2, 0, 1)[None].float()
     return resize_pixels(pixels, size)[0].round().byte()
 
 
@@ -88,17 +129,26 @@ def last_block_by_token(block: nn.Module, tokens: Tensor, *arguments: object) ->
 class Backbone(nn.Module, ABC):
     name: str
     revision: str  # a commit of the hub, or a digest of a folder's weights
+    folder: Path  # that holds its files
     preprocessing: Preprocessing
+    normalise: Normaliser
     _text_lock = threading.Lock()  # a tokenizer and a context serve one caller at a time
 
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    @property
+    def runtime(self) -> str:
+        return PLAIN
+
+    def accelerate(self) -> None:
+        """Change to a faster runtime, if there is one. The image encoder can then be neither moved nor trained."""
+
     def encode_images(self, pixels: Tensor) -> Features:
         """`pixels` is (B, 3, S, S) in 0..255, from `resize`."""
         pixels = pixels.to(self.device)
-        return Features(pixels, *self._encode_images(self.preprocessing.normalise(pixels)))
+        return Features(pixels, *self._encode_images(self.normalise(pixels)))
 
     @torch.no_grad()
     def encode_names(self, names: Sequence[str]) -> Tensor:

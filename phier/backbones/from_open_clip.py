@@ -24,9 +24,9 @@ class OpenClipBackbone(Backbone):
         super().__init__()
         tag = _pretrained_tag(name)
         repository = "/".join(tag["hf_hub"].split("/")[:2]) if tag else name
-        located, folder, self.revision = locate(repository, revision, WEIGHTS)
+        located, self.folder, self.revision = locate(repository, revision, WEIGHTS)
         self.name = name if tag else located
-        self._source = f"local-dir:{folder}"
+        self._source = f"local-dir:{self.folder}"
         # open_clip only warns about missing weights, and about OpenAI's weights run without QuickGELU.
         self.clip: Any = open_clip.create_model(
             self._source, require_pretrained=True, force_quick_gelu=tag.get("quick_gelu", False)
@@ -34,6 +34,7 @@ class OpenClipBackbone(Backbone):
         config = self.clip.visual.preprocess_cfg
         size = config["size"] if isinstance(config["size"], int) else config["size"][0]
         self.preprocessing = Preprocessing(size=size, mean=config["mean"], std=config["std"])
+        self.normalise = self.preprocessing.normaliser()
 
     def _encode_images(self, normalised: Tensor) -> tuple[Tensor, Tensor]:
         visual = self.clip.visual

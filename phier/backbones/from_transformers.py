@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import json
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import torch
 import transformers
 from torch import Tensor, nn
 from torch.nn import functional
 
 from phier.backbones.base import Backbone, Preprocessing, last_block_by_token
+from phier.backbones.blocks import Blocks, accelerated
 from phier.backbones.hub import locate, quiet_transformers
+from phier.backbones.paging import release_after_use
 from phier.errors import ModelError
 
 WEIGHTS = ["model*.safetensors", "pytorch_model.bin"]  # transformers reads the second weights-only
@@ -25,7 +30,7 @@ TOWERS = {
 
 def load_pretrained(kind: str, folder: Path, **options: object) -> Any:
     """Load the transformers class named `kind` in float32, refusing to fill missing weights with random ones."""
-    with quiet_transformers():
+    with quiet_transformers(), _naming_damage(folder), torch.random.fork_rng(devices=[]):
         model, report = getattr(transformers, kind).from_pretrained(
             folder, local_files_only=True, output_loading_info=True, **options
         )
@@ -35,15 +40,30 @@ def load_pretrained(kind: str, folder: Path, **options: object) -> Any:
 
 
 def load_tokenizer(folder: Path) -> Any:
-    with quiet_transformers():
+    with quiet_transformers(), _naming_damage(folder):
         return transformers.AutoTokenizer.from_pretrained(folder, local_files_only=True)
+
+
+@contextmanager
+def _naming_damage(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # each library and file format has error types of its own
+        raise ModelError(f"cannot load {folder} ({error}). Remove it, and download or export it again") from error
+
+
+def page_text_tower(tower: Any) -> Any:
+    """A text tower runs once for each new name, so its weights need not stay resident."""
+    inner = getattr(tower, "text_model", tower)
+    release_after_use([inner.embeddings, *inner.encoder.layers])
+    return tower
 
 
 class TransformersBackbone(Backbone):
     def __init__(self, name: str, revision: str | None) -> None:
         super().__init__()
-        self.name, self._folder, self.revision = locate(name, revision, WEIGHTS)
-        config = json.loads((self._folder / "config.json").read_bytes())
+        self.name, self.folder, self.revision = locate(name, revision, WEIGHTS)
+        config = json.loads((self.folder / "config.json").read_bytes())
         self._family = config.get("model_type")
         if self._family not in TOWERS:
             raise ModelError(
@@ -51,34 +71,44 @@ class TransformersBackbone(Backbone):
             )
         # CLIP's towers read the projection's width from their own configuration, where checkpoints may not have it.
         self._options = {key: config[key] for key in ["projection_dim"] if self._family == "clip" and key in config}
-        self.tower = load_pretrained(TOWERS[self._family][0], self._folder, **self._options)
-        processor = json.loads((self._folder / "preprocessor_config.json").read_bytes())
+        tower = load_pretrained(TOWERS[self._family][0], self.folder, **self._options)
+        processor = json.loads((self.folder / "preprocessor_config.json").read_bytes())
         self.preprocessing = Preprocessing(
-            size=self.tower.config.image_size, mean=processor["image_mean"], std=processor["image_std"]
+            size=tower.config.image_size, mean=processor["image_mean"], std=processor["image_std"]
         )
+        vision = getattr(tower, "vision_model", tower)
+        self.normalise, self.last_norm = self.preprocessing.normaliser(), vision.post_layernorm
+        if self._family == "siglip":
+            self.embed, self.blocks, self.head = vision.embeddings, Blocks(vision.encoder.layers), vision.head
+        else:
+            self.embed, self.head = nn.Sequential(vision.embeddings, vision.pre_layrnorm), tower.visual_projection
+            self.blocks, self.last_block = Blocks(vision.encoder.layers[:-1]), vision.encoder.layers[-1]
+
+    @property
+    def runtime(self) -> str:
+        return self.blocks.runtime
+
+    def accelerate(self) -> None:
+        self.blocks = accelerated(self.blocks, self.embed(self.normalise(self.preprocessing.probe(self.device))))
 
     def _encode_images(self, normalised: Tensor) -> tuple[Tensor, Tensor]:
-        vision = getattr(self.tower, "vision_model", self.tower)
+        tokens = self.blocks(self.embed(normalised))
         if self._family == "siglip":
-            output = self.tower(pixel_values=normalised)
             # The value path of the attention pool, as in MaskCLIP. The pool's MLP is left out: it costs 5% of
             # the pass and points at objects no better.
-            pool = vision.head.attention
-            values = functional.linear(
-                output.last_hidden_state, pool.in_proj_weight.chunk(3)[2], pool.in_proj_bias.chunk(3)[2]
-            )
-            patches, pooled = pool.out_proj(values), output.pooler_output
+            tokens, pool = self.last_norm(tokens), self.head.attention
+            values = functional.linear(tokens, pool.in_proj_weight.chunk(3)[2], pool.in_proj_bias.chunk(3)[2])
+            patches, pooled = pool.out_proj(values), self.head(tokens)
         else:
-            output = self.tower(pixel_values=normalised, output_hidden_states=True)
-            tokens = last_block_by_token(vision.encoder.layers[-1], output.hidden_states[-2][:, 1:], None)
-            patches, pooled = self.tower.visual_projection(vision.post_layernorm(tokens)), output.image_embeds
-        side = math.isqrt(patches.numel() // pooled.numel())
+            parts = last_block_by_token(self.last_block, tokens[:, 1:], None), self.last_block(tokens, None)[:, 0]
+            patches, pooled = (self.head(self.last_norm(part)) for part in parts)
+        side = math.isqrt(tokens.shape[1])
         return patches.reshape(len(pooled), side, side, -1), pooled
 
     @cached_property
     def _text_side(self) -> tuple[Any, Any]:
-        tower = load_pretrained(TOWERS[self._family][1], self._folder, **self._options)
-        return tower.requires_grad_(False), load_tokenizer(self._folder)
+        tower = load_pretrained(TOWERS[self._family][1], self.folder, **self._options)
+        return page_text_tower(tower.requires_grad_(False)), load_tokenizer(self.folder)
 
     @property
     def token_embedding(self) -> nn.Embedding:

@@ -3,22 +3,43 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import snapshot_download
+from tqdm.auto import tqdm
 
 from phier.errors import ModelError
 
 logger = logging.getLogger(__name__)
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]  # configuration and tokenizer
+BUNDLE = "pretrained"  # in an exported model: a folder for each pretrained model, named by its revision
+REPORT_EVERY = 5.0  # seconds, during a download
+
+_bundle = ContextVar[Path | None]("bundle", default=None)
+
+
+@contextmanager
+def bundled_with(model: Path) -> Iterator[None]:
+    """Within this, pretrained models are first looked for in the folder `model`."""
+    token = _bundle.set(model / BUNDLE)
+    try:
+        yield
+    finally:
+        _bundle.reset(token)
 
 
 def locate(name: str, revision: str | None, weights: list[str]) -> tuple[str, Path, str]:
     """Return the name to store, the folder, and its revision. `weights` are file patterns, best first."""
+    if (bundle := _bundle.get()) and revision and revision.isalnum() and (bundle / revision).is_dir():
+        return name, (bundle / revision).resolve(), revision
     folder = Path(name).expanduser()
     if folder.is_dir():
         digest = _digest(folder, weights)
@@ -29,13 +50,24 @@ def locate(name: str, revision: str | None, weights: list[str]) -> tuple[str, Pa
     return name, folder, folder.name
 
 
+class _Progress(tqdm):  # type: ignore[type-arg]
+    """Whole lines in the log: `ros2 launch` would show nothing of a bar until its end."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        self._reported = time.monotonic()
+        options.pop("name", None)
+        options.update(file=io.StringIO(), disable=False)
+        super().__init__(*arguments, **options)
+
+    def display(self, *_: Any, **__: Any) -> None:
+        if self.unit == "B" and self.total and time.monotonic() - self._reported >= REPORT_EVERY:
+            self._reported = time.monotonic()
+            logger.info("%s: %.0f of %.0f MB", self.desc.split()[0].lower(), self.n / 1e6, self.total / 1e6)
+
+
 def _snapshot(name: str, revision: str | None, weights: str, offline: bool) -> Path | None:
-    files = [*_SMALL_FILES, weights]
-    folder = Path(
-        snapshot_download(
-            name, revision=revision, allow_patterns=files, ignore_patterns=["*/*"], local_files_only=offline
-        )
-    )
+    wanted: dict[str, Any] = {"allow_patterns": [*_SMALL_FILES, weights], "ignore_patterns": ["*/*"]}
+    folder = Path(snapshot_download(name, revision=revision, local_files_only=offline, tqdm_class=_Progress, **wanted))
     return folder if any(folder.glob(weights)) and any(folder.glob("*config.json")) else None
 
 
@@ -58,7 +90,7 @@ def _download(name: str, revision: str | None, weights: list[str]) -> Path:
     except Exception as error:  # the hub's HTTP client has error types of its own
         raise ModelError(
             f"{name} is not a folder or in the Hugging Face cache, and downloading it failed ({error}). For a robot "
-            "with no network, load the model once on another computer and copy ~/.cache/huggingface across"
+            "with no network, run `phier export --out DIR` elsewhere, copy DIR across, and use it as the model"
         ) from error
     raise ModelError(f"{name} has no weights named {' or '.join(weights)}. Choose another model")
 

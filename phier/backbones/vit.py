@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from phier.backbones.base import Preprocessing, resize_pixels
+from phier.backbones.blocks import PLAIN
 from phier.backbones.from_transformers import WEIGHTS, load_pretrained
 from phier.backbones.hub import locate
 from phier.errors import ModelError
@@ -17,19 +18,22 @@ SIZE = 224  # DINOv2's configuration names the 518 pixels of its last training s
 
 
 class ImageEncoder(nn.Module):
+    runtime = PLAIN
+
     def __init__(self, name: str, revision: str | None) -> None:
         super().__init__()
-        self.name, folder, self.revision = locate(name, revision, WEIGHTS)
-        family = json.loads((folder / "config.json").read_bytes()).get("model_type")
+        self.name, self.folder, self.revision = locate(name, revision, WEIGHTS)
+        family = json.loads((self.folder / "config.json").read_bytes()).get("model_type")
         if family not in FAMILIES:
             raise ModelError(f"{name} is a {family} model. As image_encoder, use one of: {', '.join(FAMILIES)}")
-        self.tower = load_pretrained("AutoModel", folder, **FAMILIES[family]).requires_grad_(False)
+        self.tower = load_pretrained("AutoModel", self.folder, **FAMILIES[family]).requires_grad_(False)
         self.width: int = self.tower.config.hidden_size
-        processor = json.loads((folder / "preprocessor_config.json").read_bytes())
+        processor = json.loads((self.folder / "preprocessor_config.json").read_bytes())
         size = SIZE if family == "dinov2" else self.tower.config.image_size
         self.preprocessing = Preprocessing(size=size, mean=processor["image_mean"], std=processor["image_std"])
+        self.normalise = self.preprocessing.normaliser()
 
     def forward(self, images: Tensor) -> Tensor:
         """(M, 3, S, S) in 0..255 to class tokens, (M, V)."""
-        normalised = self.preprocessing.normalise(resize_pixels(images.float(), self.preprocessing.size))
+        normalised = self.normalise(resize_pixels(images.float(), self.preprocessing.size))
         return torch.cat([self.tower(pixel_values=part).last_hidden_state[:, 0] for part in normalised.split(16)])

@@ -19,6 +19,7 @@ from phier.cli import (
     describe,
     doctor,
     evaluate,
+    export,
     ground,
     hierarchy,
     importing,
@@ -34,20 +35,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=phier.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (
-        ask,
-        describe,
-        ground,
-        render,
-        importing,
-        train,
-        evaluate,
-        adapt,
-        attributes,
-        hierarchy,
-        plot,
-        doctor,
-    ):
+    serving, learning = (ask, describe, ground), (render, importing, train, evaluate, adapt, attributes, hierarchy)
+    for command in (*serving, *learning, plot, export, doctor):
         command.register(commands)
     options, rest = parser.parse_known_args(arguments)
     if rest and ("images" not in options or any(word.startswith("-") for word in rest)):

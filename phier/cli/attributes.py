@@ -64,7 +64,8 @@ def run_train(options: argparse.Namespace) -> None:
     """Train an attribute model on the rows marked train or not marked. Features are cached for the next run."""
     from phier.attribute_training.train import train
 
-    info = train(options.datasets, _recipe(options), options.out, options.device, options.cache)
+    if not (info := train(options.datasets, _recipe(options), options.out, options.device, options.cache)):
+        return
     content = {"seen_pairs": len(info.seen), "steps": info.training["steps"], "unseen_bias": info.unseen_bias}
     rows = [(key.replace("_", " "), value) for key, value in content.items()]
     show(options, {"model": str(options.out), **content}, f"{table(rows)}\n\nWrote {options.out}.")

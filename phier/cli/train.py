@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 
 from phier.cli.common import Commands, add_command, at_least, show
-from phier.shipped_files import find_recipe
+from phier.shipped_files import DEFAULT_GIGABYTES, find_recipe
 from phier.text_table import table
 
 
@@ -17,6 +17,13 @@ def register(commands: Commands) -> None:
         "--data", type=Path, action="append", metavar="DATASET", help="replaces the recipe's; may be repeated"
     )
     parser.add_argument("--seed", type=at_least(0), help="use this seed, not the recipe's")
+    parser.add_argument(
+        "--memory",
+        type=float,
+        default=DEFAULT_GIGABYTES,
+        metavar="GB",
+        help="keep so much of the examples in memory, and stream the rest (default: %(default)s)",
+    )
 
 
 def run(options: argparse.Namespace) -> None:
@@ -29,7 +36,8 @@ def run(options: argparse.Namespace) -> None:
 
     from phier.training.train import train
 
-    info = train(recipe, options.out, options.device, options.cache)
+    if not (info := train(recipe, options.out, options.device, options.cache, options.memory)):
+        return
     bands = [(name, band.false_below, band.true_above) for name, band in info.calibration.bands.items()]
     content = {
         "model": str(options.out),

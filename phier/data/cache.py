@@ -38,10 +38,10 @@ def _cached(
 ) -> list[Entry]:
     """Each of (B, 3, S, S) uint8 images' entry, in float16 on the CPU, computing those that are missing.
 
-    The key is the pixels, the encoder and its preprocessing, so a renamed image is not encoded again and an
-    edited one is.
+    The key is the pixels, the encoder, its runtime and its preprocessing, so a renamed image is not encoded again
+    and an edited one is.
     """
-    source = f"{FORMAT_VERSION} {encoder.name} {encoder.revision} {encoder.preprocessing.model_dump_json()}"
+    source = f"{FORMAT_VERSION} {encoder.name} {encoder.revision} {encoder.runtime} {encoder.preprocessing!r}"
     folder = cache_folder(cache) / hashlib.sha256(source.encode()).hexdigest()[:16]
     files = [folder / f"{hashlib.sha256(image.cpu().numpy().tobytes()).hexdigest()}.safetensors" for image in images]
     entries = [_read(file) for file in files]

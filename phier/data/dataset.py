@@ -104,7 +104,7 @@ def _read_jsonl(file: Path) -> Iterator[tuple[int, object]]:
             try:
                 if line.strip():
                     yield number, json.loads(line, object_pairs_hook=_without_conflicts)
-            except ValueError as error:
+            except (ValueError, RecursionError) as error:
                 raise DatasetError(f"{file}, line {number}: {error}. Each line must be one JSON object") from error
 
 

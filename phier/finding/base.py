@@ -33,9 +33,10 @@ class Sighting:
 
 
 def finite(values: Tensor) -> np.ndarray:
-    if not values.isfinite().all():
+    array = values.float().cpu().numpy()
+    if not np.isfinite(array).all():
         raise ModelError("the model gave a score that is not a number. Its weights or the device are faulty")
-    return values.float().cpu().numpy()
+    return array
 
 
 class Finder(ABC):
@@ -50,10 +51,6 @@ class Finder(ABC):
     def colours(self, place: int) -> dict[str, float]:
         """The share of each colour name under a place's mask; empty if the finder knows no colours."""
         return {}
-
-    def coincide(self, first: int, second: int) -> bool:
-        """Whether two places are so alike that they must be one object."""
-        return False
 
 
 class ClosedFinder(Finder):

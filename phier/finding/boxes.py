@@ -7,10 +7,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
-from scipy.special import softmax
 from torch import Tensor
+from torch.nn import functional
 
 from phier.backbones.base import Proposals
 from phier.names import COLOURS, NO_COLOUR
@@ -19,8 +18,8 @@ from phier.nn.open_grounding import OpenMaps
 
 BACKBONE_WEIGHT = 50.0  # of the backbone's cosine likeness, against 1 for the detector's logit
 COLOUR_WEIGHT, COLOUR_FLOOR = 2.0, 0.03  # of the log share of a box that has the named colour; added to that share
-# The share at which a box gains nothing. Much of any room is black, white or grey, so those say little.
-HUE_PAR, GREY_PAR, GREYS = 0.4, 0.9, ("black", "white", "grey")
+# The share at which a box gains nothing. Much of any room is black, white or grey, so those last colours say little.
+HUE_PAR, GREY_PAR, HUES = 0.4, 0.9, COLOURS.index("black")
 RUNNER_UP = 0.5  # how strongly a colour is discounted in a box where another leads
 SEEN_SCORE = -1.9  # the least score of an object that counts as seen
 SHARPNESS = 2.0  # boxes' odds are exp(SHARPNESS * score)
@@ -42,7 +41,7 @@ class Candidates:
         semantic = BACKBONE_WEIGHT * _pool(proposals.boxes, maps.semantic[0], 1 / 3, 0.035)
         shares = _pool(proposals.boxes, maps.colours[0].exp().permute(1, 2, 0), 1 / 5, 0.005)
         shares = shares * (shares / shares.amax(1, keepdim=True)) ** RUNNER_UP  # a blue box is a little cyan too
-        pars = shares.new_tensor([GREY_PAR if colour in GREYS else HUE_PAR for colour in COLOURS])
+        pars = HUE_PAR + (GREY_PAR - HUE_PAR) * (torch.arange(len(COLOURS), device=shares.device) >= HUES)
         return Candidates(
             boxes=proposals.boxes,
             directions=torch.cat([semantic, proposals.directions], -1),
@@ -65,23 +64,30 @@ def _pool(boxes: Tensor, grid: Tensor, spread: float, least: float) -> Tensor:
     return (down[:, :, None] * across[:, None]).flatten(1) @ grid.flatten(0, 1)
 
 
-def overlaps(boxes: np.ndarray, box: np.ndarray) -> np.ndarray:
-    """Intersection over union of each of (P, 4) with `box`."""
-    shared = (np.minimum(boxes[:, 2:], box[2:]) - np.maximum(boxes[:, :2], box[:2])).clip(0).prod(1)
-    union = (boxes[:, 2:] - boxes[:, :2]).prod(1) + (box[2:] - box[:2]).prod() - shared
-    return np.asarray(shared / np.maximum(union, 1e-9))
+def overlaps(boxes: Tensor, others: Tensor) -> Tensor:
+    """Intersection over union of (..., 4) and (..., 4)."""
+    shared = _area(boxes[..., :2].maximum(others[..., :2]), boxes[..., 2:].minimum(others[..., 2:]))
+    return shared / (_area(*boxes.chunk(2, -1)) + _area(*others.chunk(2, -1)) - shared).clamp_min(1e-9)
 
 
-def gather_places(boxes: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Up to PLACES boxes, best first, and the chance of each. What is left of 1 is the chance of none."""
-    best = np.argsort(-scores, kind="stable")[:BOXES]
-    boxes, odds = boxes[best], softmax(SHARPNESS * np.append(scores[best], NOWHERE_SCORE).astype(float))[:-1] + 1e-12
-    places: list[np.ndarray] = []
-    chances = []
-    while len(boxes) and len(places) < PLACES:
-        joined = overlaps(boxes, boxes[0]) > SAME_PLACE
-        joined[0] = True
-        places.append(np.average(boxes[joined], 0, odds[joined]))
-        chances.append(odds[joined].sum())
-        boxes, odds = boxes[~joined], odds[~joined]
-    return np.array(places, np.float32), np.array(chances)
+def _area(start: Tensor, end: Tensor) -> Tensor:
+    width, height = (end - start).clamp_min(0).unbind(-1)
+    return width * height
+
+
+def gather_places(boxes: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
+    """From (P, 4) and (K, P): each name's places, best first, (K, PLACES, 4), and their chances, (K, PLACES).
+
+    What is left of 1 is the chance of none. A name with fewer places has empty ones, with no chance.
+    """
+    best, rows = scores.topk(min(BOXES, scores.shape[1]))
+    boxes, left = boxes[rows], torch.ones_like(best)
+    odds = (SHARPNESS * functional.pad(best, (0, 1), value=NOWHERE_SCORE)).softmax(1)[:, :-1] + 1e-12
+    places, chances = [], []
+    for _ in range(PLACES):
+        first = left * (left.cumsum(1) == 1)
+        joined = first.maximum(left * (overlaps(boxes, first[:, None] @ boxes) > SAME_PLACE))
+        chances.append((odds * joined).sum(1))
+        places.append(((odds * joined / chances[-1].clamp_min(1e-20)[:, None])[:, None] @ boxes)[:, 0])
+        left = left - joined
+    return torch.stack(places, 1), torch.stack(chances, 1)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -17,6 +18,7 @@ from phier.backbones.base import Features
 from phier.errors import ModelError
 from phier.finding.base import Finder, Sighting, finite
 from phier.finding.boxes import Candidates, gather_places
+from phier.finding.choices import NEGLIGIBLE, NOWHERE, SAME_OBJECT
 from phier.lexicon import Lexicon
 from phier.model_folder import ModelInfo
 from phier.names import COLOURS, split_colour
@@ -25,8 +27,26 @@ from phier.nn.network import Network
 from phier.nn.open_encoder import OpenEncoder, OpenObjects
 from phier.nn.open_grounding import NO_MASK
 
-NOWHERE = 0  # the row of the empty mask
-COINCIDENT = 0.35  # two masks are one object if their centres and spreads differ by less than this share of a spread
+NAMES_AT_ONCE = 32
+
+
+class Search(NamedTuple):
+    """What K names bring to a detector's boxes."""
+
+    texts: Tensor  # (K, D + C): the model's own embeddings of its objects, and the lexicon's of the rest
+    colours: Tensor  # (K,)
+    leniency: Tensor  # (K,)
+
+    @staticmethod
+    def of(names: Sequence[str], network: Network, info: ModelInfo, lexicon: Lexicon) -> Search:
+        known, stored, device = info.vocabulary.objects, network.search_texts, network.device
+        unknown = [name for name in names if name not in known]
+        fresh = dict(zip(unknown, lexicon.encode(unknown).to(device), strict=True)) if unknown else {}
+        return Search(
+            torch.stack([fresh[name] if name in fresh else stored[known.index(name)] for name in names]),
+            torch.tensor([split_colour(name)[0] for name in names], device=device),
+            torch.tensor([info.calibration.leniency.get(name, 0.0) for name in names], device=device),
+        )
 
 
 class OpenFinder(Finder):
@@ -44,7 +64,6 @@ class OpenFinder(Finder):
         self.backbone_width = info.architecture.backbone_width
         self._sightings: dict[str, Sighting] = {}
         self.objects = self._describe(torch.full((1, 1, MASK_SIZE, MASK_SIZE), NO_MASK, device=network.device))
-        self._geometry = finite(self.objects.geometry[0])
 
     @cached_property
     def candidates(self) -> Candidates:
@@ -55,31 +74,20 @@ class OpenFinder(Finder):
         new = [name for name in dict.fromkeys(names) if name not in self._sightings]
         if trained := [name for name in new if self.has_trained_mask(name)]:
             self._find_trained(trained)
-        if others := [name for name in new if name not in trained]:
-            self._find_with_detector(others)
+        others = [name for name in new if name not in trained]
+        for start in range(0, len(others), NAMES_AT_ONCE):
+            self._find_with_detector(others[start : start + NAMES_AT_ONCE])
         return [self._sightings[name] for name in names]
 
     def has_trained_mask(self, name: str) -> bool:
-        vocabulary = self._info.vocabulary
-        familiar = self._info.calibration.is_familiar(self._distance, [name])
-        return familiar and name in vocabulary.objects and name not in vocabulary.shown
+        return self._distance <= self._info.mask_limit(name)
 
     def colours(self, place: int) -> dict[str, float]:
         weights = mask_weights(self.objects.mask_logits[:, place : place + 1].sigmoid())
         return dict(zip(COLOURS, finite(masked_mean(weights, self._maps.colours.exp())[0, 0]).tolist(), strict=True))
 
-    def coincide(self, first: int, second: int) -> bool:
-        a, b = self._geometry[first, :4], self._geometry[second, :4]
-        return NOWHERE not in (first, second) and bool(
-            np.all(np.abs(a - b) < COINCIDENT * np.tile(a[2:] + b[2:], 2) / 2)
-        )
-
-    def texts(self, names: Sequence[str]) -> Tensor:
-        """(K, D + C): the model's own embeddings of its objects, and the lexicon's of the rest."""
-        known, stored = self._info.vocabulary.objects, self._network.search_texts
-        unknown = [name for name in names if name not in known]
-        fresh = dict(zip(unknown, self._lexicon.encode(unknown).to(stored.device), strict=True)) if unknown else {}
-        return torch.stack([fresh[name] if name in fresh else stored[known.index(name)] for name in names])
+    def search(self, names: Sequence[str]) -> Search:
+        return Search.of(names, self._network, self._info, self._lexicon)
 
     def _find_trained(self, names: list[str]) -> None:
         rows = [self._info.vocabulary.objects.index(name) for name in names]
@@ -88,28 +96,24 @@ class OpenFinder(Finder):
         self._add(names, evidence, logits, [np.ones(1)] * len(names))
 
     def _find_with_detector(self, names: list[str]) -> None:
-        device, leniency = self._network.device, self._info.calibration.leniency
-        colours = torch.tensor([split_colour(name)[0] for name in names], device=device)
-        scores = finite(self.candidates.scores(self.texts(names), colours))
-        scores += np.array([leniency.get(name, 0.0) for name in names], np.float32)[:, None]
-        boxes = finite(self.candidates.boxes)
-        places, chances = zip(*(gather_places(boxes, row) for row in scores), strict=True)
-        counts = torch.tensor([len(one) for one in places], device=device)
-        logits = self._encoder.grounder.boxed_masks(
-            self._maps,
-            torch.from_numpy(np.concatenate(places)).to(device)[None],
-            colours.repeat_interleave(counts)[None],
-        )
-        self._add(names, scores.max(1), logits, chances)
+        search = self.search(names)
+        scores = self.candidates.scores(search.texts, search.colours) + search.leniency[:, None]
+        places, chances = gather_places(self.candidates.boxes, scores)
+        kept = chances >= NEGLIGIBLE * SAME_OBJECT * chances.amax(1, keepdim=True)  # no choice would take the rest
+        kept[:, 0] = True
+        colours = search.colours[:, None].expand_as(kept)
+        logits = self._encoder.grounder.boxed_masks(self._maps, places[kept][None], colours[kept][None])
+        shares = [row[chosen] for row, chosen in zip(finite(chances), kept.cpu().numpy(), strict=True)]
+        self._add(names, finite(scores).max(1), logits, shares)
 
     def _add(self, names: list[str], evidence: np.ndarray, logits: Tensor, chances: Sequence[np.ndarray]) -> None:
         """`logits` holds each name's masks in turn, one for each of its `chances`."""
-        row = len(self._geometry)
+        row = self.objects.geometry.shape[1]
         self.objects = self.objects.extended(self._describe(logits))
-        self._geometry, appearance = finite(self.objects.geometry[0]), finite(self.objects.appearance[0])
+        geometry, appearance = finite(self.objects.geometry[0]), finite(self.objects.appearance[0])
         for name, level, shares in zip(names, evidence.tolist(), chances, strict=True):
             places, weights = (*range(row, row + len(shares)), NOWHERE), (*shares.tolist(), max(1 - shares.sum(), 0))
-            self._sightings[name] = Sighting(level, places, weights, self._geometry[row], appearance[row])
+            self._sightings[name] = Sighting(level, places, weights, geometry[row].copy(), appearance[row].copy())
             row += len(shares)
 
     def _describe(self, logits: Tensor) -> OpenObjects:

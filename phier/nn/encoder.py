@@ -26,6 +26,7 @@ class Questions:
     arguments: Tensor  # (N, 2) into K; the second is NO_ARGUMENT for a predicate of one object
     predicates: Tensor  # (N,) into the vocabulary's predicates
     encoded: Tensor | None = None  # (N, V): what the pixel encoder's frozen ViT gives for each, if that was cached
+    static: bool = False  # no shape may depend on the tensors' values, as in a CUDA graph or in ONNX
 
 
 @dataclass(frozen=True)

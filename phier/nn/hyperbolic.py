@@ -1,41 +1,40 @@
 """The Poincare ball of curvature -1, and linear layers on it.
 
-Keep all of this in float32 and outside autocast: the margin that geoopt leaves at the boundary rounds away in float16.
+Keep all of this in float32 and outside autocast: the margin at the boundary rounds away in float16. The tests compare
+these maps with geoopt's, which cannot serve: they branch on a tensor, which neither CUDA graphs nor ONNX can hold.
 """
 
 from __future__ import annotations
 
-import warnings
-
 import torch
 from torch import Tensor, nn
 
-with warnings.catch_warnings():
-    warnings.filterwarnings("ignore", ".*torch.jit.script.*")  # geoopt compiles its maths with it
-    import geoopt
-
-BALL = geoopt.PoincareBall(c=1.0)
 MAX_TANGENT_NORM = 2.5  # points stay within tanh(2.5) = 0.987 of the centre, where float32 still tells them apart
+MAX_NORM = 0.996  # of a Mobius sum
+
+
+def _norm(vectors: Tensor) -> Tensor:
+    norm: Tensor = vectors.norm(dim=-1, keepdim=True)
+    return norm.clamp_min(1e-6)
 
 
 def exponential_map(tangent: Tensor, limit: float = MAX_TANGENT_NORM) -> Tensor:
     """exp_0(v) = tanh(|v|) v / |v|, after |v| is squashed smoothly to below `limit`."""
-    tangent = tangent.float()
-    norm = tangent.norm(dim=-1, keepdim=True).clamp_min(1e-6)
-    point: Tensor = BALL.expmap0(tangent * (limit * (norm / limit).tanh() / norm))
-    return point
+    norm = _norm(tangent.float())
+    return tangent * ((limit * (norm / limit).tanh()).tanh() / norm)
 
 
 def logarithmic_map(point: Tensor) -> Tensor:
     """log_0(x) = artanh(|x|) x / |x|."""
-    tangent: Tensor = BALL.logmap0(point)
-    return tangent
+    norm = _norm(point)
+    return point * (norm.atanh() / norm)
 
 
-def poincare_distance(x: Tensor, y: Tensor) -> Tensor:
-    """d(x, y) = arcosh(1 + 2 |x - y|^2 / ((1 - |x|^2) (1 - |y|^2)))."""
-    distance: Tensor = BALL.dist(x, y)
-    return distance
+def mobius_sum(x: Tensor, y: Tensor) -> Tensor:
+    """x (+) y = ((1 + 2 <x, y> + |y|^2) x + (1 - |x|^2) y) / (1 + 2 <x, y> + |x|^2 |y|^2)."""
+    xx, yy, xy = ((a * b).sum(-1, keepdim=True) for a, b in ((x, x), (y, y), (x, y)))
+    point = ((1 + 2 * xy + yy) * x + (1 - xx) * y) / (1 + 2 * xy + xx * yy)
+    return point * (MAX_NORM / _norm(point)).clamp(max=1)
 
 
 class HyperbolicLinear(nn.Module):
@@ -52,5 +51,4 @@ class HyperbolicLinear(nn.Module):
 
     def forward(self, point: Tensor) -> Tensor:
         product = exponential_map(logarithmic_map(point) @ self.weight.T)
-        moved: Tensor = BALL.mobius_add(product, exponential_map(self.bias, limit=0.5))
-        return moved
+        return mobius_sum(product, exponential_map(self.bias, limit=0.5))

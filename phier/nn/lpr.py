@@ -70,8 +70,8 @@ class Adapter(nn.Module):
         self.mlp = _residual(outer, width, dropout)
 
     def forward(self, x: Tensor, mean: Tensor) -> Tensor:
-        change: Tensor = self.mlp(_standardised(x, mean))
-        return x + change / x.shape[-1] ** 0.5
+        adapted: Tensor = x + self.mlp(_standardised(x, mean)) / x.shape[-1] ** 0.5
+        return adapted
 
 
 class PrototypeAttention(nn.Module):

@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from phier.backbones.base import Backbone, Features
+from phier.backbones.base import Backbone, Features, Pretrained
 from phier.nn import EncoderKind
 from phier.nn.encoder import SCENE_WIDTH, Encoder, Objects, Questions
 from phier.nn.head import PredicateHead
@@ -18,11 +18,6 @@ from phier.nn.open_encoder import OpenEncoder
 from phier.nn.shared_encoder import SharedEncoder
 from phier.nn.whole_encoder import WholeEncoder
 from phier.settings import Settings
-
-
-class Pretrained(Settings):
-    name: str
-    revision: str
 
 
 class Architecture(Settings):
@@ -34,6 +29,7 @@ class Architecture(Settings):
     image_encoder: Pretrained | None = None  # the pixel encoder's ViT
     detector: Pretrained | None = None  # finds the objects that the open encoder has not learned
     detector_width: NonNegativeInt = 0  # C
+    detector_size: PositiveInt | None = None  # the side of its picture; null is the one that it was trained with
     frame_axes: PositiveInt = 1  # directions of the training frames' pooled features, by which a like frame is known
     train_encoders: bool = False  # the pretrained encoders are trained too, and so are stored with the model
 

@@ -103,7 +103,9 @@ class OpenEncoder(Encoder[OpenObjects]):
         first, second = (questions.frames[:, None] * count + questions.arguments).unbind(1)
         binary = questions.arguments[:, 1] != NO_ARGUMENT
         scene = self.alone(objects.embedding.flatten(0, 1)).index_select(0, first)
-        if binary.any():  # each pair is described once, however many predicates ask about it
+        if questions.static:
+            scene = torch.where(binary[:, None], self._pair(objects, first, second.clamp_min(0)), scene)
+        elif binary.any():  # each pair is described once, however many predicates ask about it
             total = len(objects.masks) * count
             pairs, rows = (first[binary] * total + second[binary]).unique(return_inverse=True)
             scene = scene.index_put((binary,), self._pair(objects, pairs // total, pairs % total).index_select(0, rows))

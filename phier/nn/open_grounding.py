@@ -99,7 +99,7 @@ class OpenGrounder(nn.Module):
         centre = (boxes[..., 2:] + boxes[..., :2]) / 2
         across, down = ((cell_centres(MASK_SIZE, boxes) - centre[..., None]) / half[..., None]).abs().unbind(-2)
         across, down = across[..., None, :], down[..., None]
-        within = (1 - across.maximum(down)).clamp(-2, 0.4)
+        within = (1 - across.maximum(down)).clamp(-2.0, 0.4)
         central = (-2 * across.square()).exp() * (-2 * down.square()).exp()
         named = (colours != NO_COLOUR).float()
         frames = torch.arange(len(boxes), device=boxes.device)[:, None]

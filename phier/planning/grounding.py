@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 from phier.answer import Answer, Truth
@@ -85,14 +85,29 @@ class Grounder:
         ]
         values, margins = most_probable(odds, rules, acyclic, THRESHOLD)
 
+        best_guess = {str(atom): bool(values[at]) for atom, at in variables.items()}
+        verdicts = {atom: judged(str(atom), min(margins[at], 50) * (1 if values[at] else -1)) for atom, at in variables.items()}
+        return GroundState(self._with_doubts(verdicts, heard), best_guess, unanswerable)
+
+    def _with_doubts(self, verdicts: Mapping[Atom, Answer], heard: Mapping[Fact, Answer]) -> dict[str, Answer]:
+        """Elimination may settle a fact that no view shows, but none of an object that may not be there at all."""
+        shown = {name for fact, answer in heard.items() if has_say(answer) for name in fact.key[1:]}
+        doubts = {
+            atom: next((heard[fact].reason for fact, _ in self._definitions[atom] or () if not has_say(heard[fact])), "")
+            for atom in verdicts
+        }
+        blind = {
+            atom: doubt
+            for atom, doubt in doubts.items()
+            if doubt and any(name_key(self._names.get(name, name)) not in shown for name in atom.arguments)
+        }
         found = {}
-        for atom, at in variables.items():
-            answer = judged(str(atom), min(margins[at], 50) * (1 if values[at] else -1))
-            doubts = [heard[fact].reason for fact, _ in atoms[atom] or () if not has_say(heard[fact])]
-            found[str(atom)] = Answer(
-                answer.query, answer.truth, answer.probability, answer.reason and (doubts or [answer.reason])[0]
-            )
-        return GroundState(found, {str(atom): bool(values[at]) for atom, at in variables.items()}, unanswerable)
+        for atom, answer in verdicts.items():
+            doubt = blind.get(atom) or (doubts[atom] if answer.truth is Truth.UNKNOWN else "")
+            if self._definitions[atom] is None and answer.truth is not Truth.FALSE:  # it may rest on that object
+                doubt = next(iter(blind.values()), "")
+            found[str(atom)] = replace(answer, truth=Truth.UNKNOWN, reason=doubt) if doubt else answer
+        return found
 
     def problem(self, facts: Mapping[str, bool]) -> str:
         """The problem's text with these facts in its :init. All else stays as it was written."""

@@ -63,32 +63,42 @@ def any_of(cues: Iterable[Cue]) -> str:
     return " or ".join(map(str, cues))
 
 
-def cue_values(
-    perception: Perception, vocabulary: Vocabulary, cues: Sequence[str], objects: tuple[str, ...]
-) -> np.ndarray:
-    """(C,), for one fact whose arguments are `objects`."""
-    bound = dict(zip(VARIABLES, objects, strict=False))
-    values, states, owners = np.full(len(cues), IMPOSSIBLE, np.float32), [], []
-    for column, cue in ((column, Cue.parse(part)) for column, text in enumerate(cues) for part in text.split(") or ")):
-        fillings = product(*([bound.get(name, name) for name in options] for options in cue.arguments))
-        distinct = [filling for filling in fillings if len(set(filling)) == len(filling)]
-        if cue.name in MEASURES:
-            visible = [one for one in distinct if all(name in objects or perception.sees(name) for name in one)]
-            measured = (
-                MEASURES[cue.name](*(found.geometry for found in perception.finder.find(one))) for one in visible
-            )
-            values[column] = min(measured, default=OUT_OF_FRAME)
-        else:
-            states += [State(vocabulary.predicates.index(cue.name), filling) for filling in distinct]
-            owners += [column] * len(distinct)
-    np.maximum.at(values, np.array(owners, int), perception.logits(states))
-    return values
+@dataclass(frozen=True)
+class BoundCues:
+    """C cues, for one fact whose arguments are `objects`."""
 
+    objects: tuple[str, ...]
+    count: int
+    states: tuple[State, ...]
+    owners: np.ndarray  # the cue of each state
+    measures: tuple[tuple[int, str, list[tuple[str, ...]]], ...]  # a cue, its measurement, and each choice of objects
 
-def gather_evidence(
-    perception: Perception, vocabulary: Vocabulary, cues: Sequence[str], objects: tuple[str, ...]
-) -> Evidence:
-    appearance = np.concatenate([found.appearance for found in perception.finder.find(objects)])
-    looks = appearance, perception.scene(objects), perception.pooled
-    values = cue_values(perception, vocabulary, cues, objects)
-    return Evidence(values[None], tuple(look[None] for look in looks))
+    @staticmethod
+    def of(vocabulary: Vocabulary, cues: Sequence[str], objects: tuple[str, ...]) -> BoundCues:
+        """An empty cue is left out, and keeps its column."""
+        bound, states, owners, measures = dict(zip(VARIABLES, objects, strict=False)), list[State](), [], []
+        for column, text in enumerate(cues):
+            for cue in map(Cue.parse, text.split(") or ") if text else ()):
+                fillings = product(*([bound.get(name, name) for name in options] for options in cue.arguments))
+                distinct = [filling for filling in fillings if len(set(filling)) == len(filling)]
+                if cue.name in MEASURES:
+                    measures.append((column, cue.name, distinct))
+                else:
+                    states += [State(vocabulary.predicates.index(cue.name), filling) for filling in distinct]
+                    owners += [column] * len(distinct)
+        return BoundCues(objects, len(cues), tuple(states), np.array(owners, int), tuple(measures))
+
+    def values(self, perception: Perception) -> np.ndarray:
+        """(C,)"""
+        values = np.full(self.count, IMPOSSIBLE, np.float32)
+        np.maximum.at(values, self.owners, perception.logits(self.states))
+        for column, measure, choices in self.measures:
+            visible = (one for one in choices if all(name in self.objects or perception.sees(name) for name in one))
+            sizes = (MEASURES[measure](*(found.geometry for found in perception.finder.find(one))) for one in visible)
+            values[column] = min(sizes, default=OUT_OF_FRAME)
+        return values
+
+    def evidence(self, perception: Perception) -> Evidence:
+        appearance = np.concatenate([found.appearance for found in perception.finder.find(self.objects)])
+        looks = appearance, perception.scenes([self.objects])[0], perception.overview.pooled
+        return Evidence(self.values(perception)[None], tuple(look[None] for look in looks))

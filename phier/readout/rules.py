@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit, logit
@@ -71,6 +72,12 @@ class Readout:
     info: ReadoutInfo
     rules: Rules
     lesson: Lesson
+
+    @cached_property
+    def used_cues(self) -> tuple[str, ...]:
+        """The cues, with those that no rule tests left empty."""
+        used = set(self.rules.columns.ravel().tolist())
+        return tuple(cue if column in used else "" for column, cue in enumerate(self.info.cues))
 
     def probability(self, evidence: Evidence) -> np.ndarray:
         return sharpened(self.rules.probability(evidence), self.info.sharpness)

@@ -6,6 +6,7 @@ import json
 import multiprocessing
 import os
 import signal
+import threading
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -82,9 +83,17 @@ def _start(scene: Scene) -> None:
     _scene = scene
     cv2.setNumThreads(1)  # the processes already fill the cores
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the pool
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     silence = os.open(os.devnull, os.O_WRONLY)  # PyBullet prints from C; errors still reach the parent
     os.dup2(silence, 1)
     os.dup2(silence, 2)
+
+
+def _end_with_parent() -> None:
+    """A parent that is killed cannot end its pool."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _render_row(out: Path, seed: int, split: str | None, index: int) -> dict[str, object]:

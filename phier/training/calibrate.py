@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
 
 import numpy as np
 import torch
@@ -15,11 +15,12 @@ from phier.calibration import Band, Calibration
 from phier.names import kind_of
 from phier.nn.network import Network
 from phier.nn.open_encoder import OpenEncoder
-from phier.training.examples import Example
 from phier.training.loop import score
 from phier.training.recipe import CalibrationSettings
+from phier.training.stream import Stream
 from phier.vocabulary import Vocabulary
 
+AXIS_FRAMES = 20_000  # the most training frames from which their axes are taken
 FAMILIAR_SHARE = 0.98  # of an open model's validation frames
 COLOURED_SHARE = 0.85  # the same for a kind of object that is named by colour, of the frames that show it
 
@@ -27,8 +28,8 @@ COLOURED_SHARE = 0.85  # the same for a kind of object that is named by colour, 
 def calibrate(
     network: Network,
     vocabulary: Vocabulary,
-    training: Sequence[Example],
-    validation: Sequence[Example],
+    training: Stream,
+    validation: Stream,
     settings: CalibrationSettings,
 ) -> Calibration:
     """Also sets the network's `frame_axes`."""
@@ -38,7 +39,8 @@ def calibrate(
         logits, labels, predicates = score(network, validation)
     temperature = fit_temperature(logits, labels)
     probabilities = expit(logits / temperature)
-    axes = torch.linalg.svd(functional.normalize(_pooled(network, training), dim=-1), full_matrices=False)[2]
+    spread = Stream(training.store, training.indices[:: math.ceil(len(training) / AXIS_FRAMES)])
+    axes = torch.linalg.svd(functional.normalize(_pooled(network, spread), dim=-1), full_matrices=False)[2]
     network.frame_axes[: len(axes)] = axes[: len(network.frame_axes)]
     distances, margin = network.frame_distance(_pooled(network, validation)), settings.frame_margin
     # Past the limit an open model turns to its detector, which does less harm than trusting the wrong masks.
@@ -54,13 +56,11 @@ def calibrate(
         object_distances=_object_limits(vocabulary, validation, distances.cpu() * margin, limit)
         if is_open and margin
         else {},
-        needs_colour=not is_open and not any(example.features.has_grey_frame() for example in training),
+        needs_colour=not is_open and not any(example.features.grey() for example in training),
     )
 
 
-def _object_limits(
-    vocabulary: Vocabulary, validation: Sequence[Example], distances: Tensor, limit: float
-) -> dict[str, float]:
+def _object_limits(vocabulary: Vocabulary, validation: Stream, distances: Tensor, limit: float) -> dict[str, float]:
     """Tighter limits for objects that are named by colour.
 
     Photographs of such plain things can pass for renders, and the trained masks then misname their shades. The
@@ -78,7 +78,7 @@ def _object_limits(
 
 
 @torch.no_grad()
-def _pooled(network: Network, examples: Sequence[Example]) -> Tensor:
+def _pooled(network: Network, examples: Stream) -> Tensor:
     """(B, D), by the backbone as it is after training."""
     features = (
         network.backbone.encode_images(one.features.pixels) if network.backbone else one.features for one in examples

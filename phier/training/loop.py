@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,18 @@ from torch import Tensor
 from tqdm import tqdm
 
 from phier.backbones.base import Features
-from phier.errors import ModelError
+from phier.errors import ConfigError, ModelError
 from phier.model_folder import ModelInfo
 from phier.nn.encoder import NO_ARGUMENT, Objects
 from phier.nn.network import Network
 from phier.nn.open_encoder import OpenEncoder
+from phier.team import Team
 from phier.training import augment, losses
 from phier.training.checkpoint import Checkpoint
-from phier.training.examples import UNLABELLED, Batch, Example, collate
+from phier.training.examples import UNLABELLED, Batch, collate
 from phier.training.open_masks import ground_both_ways
 from phier.training.recipe import LossSettings, Recipe
+from phier.training.stream import Stream
 
 logger = logging.getLogger(__name__)
 
@@ -73,14 +76,12 @@ def weighted_losses(
 
 
 @torch.no_grad()
-def score(
-    network: Network, examples: Sequence[Example], answerable: bool = False
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def score(network: Network, examples: Stream, answerable: bool = False) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The logits, labels and predicates of the visible facts; if `answerable`, only those with seen objects."""
     network.eval()
     logits, labels, predicates = [], [], []
-    for start in range(0, len(examples), 32):
-        batch = collate(examples[start : start + 32], network.device)
+    for rows in torch.arange(len(examples)).split(32):
+        batch = collate(examples.take(rows), network.device)
         objects, questions = network.ground(_features(network, batch), batch.objects), batch.questions
         scored = ~batch.hidden
         if answerable:
@@ -96,14 +97,15 @@ def score(
     )
 
 
+@dataclass(frozen=True)
+class Data:
+    train: Stream
+    validation: Stream
+    counts: Tensor  # (P, 2): each predicate's false and true facts in `train`
+
+
 def fit(
-    network: Network,
-    train: Sequence[Example],
-    validation: Sequence[Example],
-    info: ModelInfo,
-    recipe: Recipe,
-    checkpoint: Checkpoint,
-    log: Log,
+    network: Network, data: Data, info: ModelInfo, recipe: Recipe, checkpoint: Checkpoint, log: Log, team: Team
 ) -> None:
     """Each epoch is seeded by its number, so on the CPU a resumed run ends where an unbroken one does."""
     matrices, others = (
@@ -113,32 +115,38 @@ def fit(
     optimiser = torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
     if done := checkpoint.restore(network, optimiser):
         logger.info("resuming after epoch %d", done)
-    facts = torch.cat([example.facts for example in train])
-    counts = torch.bincount(2 * facts[:, 0] + facts[:, 3], minlength=2 * len(network.predicate_texts)).view(-1, 2)
-    by_label = losses.label_weights(counts, recipe.loss.balance, recipe.loss.predicate_balance).to(network.device)
+    if len(set(team.gather(done))) > 1:
+        raise ConfigError(f"not every process sees {checkpoint.path}. Put --out on a disk that the machines share")
+    by_label = losses.label_weights(data.counts, recipe.loss.balance, recipe.loss.predicate_balance).to(network.device)
     judge = losses.HierarchyJudge(info.hierarchy, info.vocabulary.predicates)
     handed = torch.tensor([info.hierarchy.is_handed(name) for name in info.vocabulary.predicates])
-    batches = math.ceil(len(train) / recipe.batch_size)
+    batches, parts = math.ceil(len(data.train) / recipe.batch_size), team.parts(recipe.batch_parts, recipe.batch_size)
+    if len(data.train) // batches < parts:
+        raise ConfigError(f"there are too few frames to cut each batch into {parts} parts. Use fewer, or more frames")
+
+    def terms(rows: Tensor) -> dict[str, Tensor]:
+        batch, weights = _prepare(collate(data.train.take(rows), network.device), by_label, handed, recipe)
+        return weighted_losses(network, batch, judge, weights, recipe.loss)
+
     steps = batches * recipe.epochs
-    with tqdm(desc="training", total=steps, initial=done * batches, unit="step", mininterval=1) as progress:
+    bar = tqdm(desc="training", total=steps, initial=done * batches, unit="step", mininterval=1, disable=not team.leads)
+    with bar as progress:
         for epoch in range(done, recipe.epochs):
             torch.manual_seed(int(np.random.SeedSequence([recipe.seed, epoch]).generate_state(1)[0]))
             network.train()
-            for step, rows in enumerate(torch.randperm(len(train)).tensor_split(batches), epoch * batches):
+            for step, rows in enumerate(torch.randperm(len(data.train)).tensor_split(batches), epoch * batches):
                 rate = recipe.learning_rate * warmup_cosine(step, steps, recipe.warmup)
-                batch = collate([train[row] for row in rows], network.device)
-                batch, weights = _prepare(batch, by_label, handed, recipe)
-                terms = weighted_losses(network, batch, judge, weights, recipe.loss)
-                _descend(optimiser, network, torch.stack(list(terms.values())).sum(), rate)
+                for name, term in team.backward(network, rows.tensor_split(parts), terms).items():
+                    log(f"loss/{name}", term, step)
+                _descend(optimiser, network, rate)
                 log("learning_rate", rate, step)
-                for name, term in terms.items():
-                    log(f"loss/{name}", term.item(), step)
                 progress.update()
-            logits, labels, _ = score(network, validation)
-            accuracy = float(np.mean((logits >= 0) == labels))
-            log("validation/accuracy", accuracy, (epoch + 1) * batches)
-            progress.set_postfix(validation_accuracy=f"{accuracy:.4f}")
-            checkpoint.write(epoch + 1, network, optimiser)
+            if team.leads:
+                logits, labels, _ = score(network, data.validation)
+                accuracy = float(np.mean((logits >= 0) == labels))
+                log("validation/accuracy", accuracy, (epoch + 1) * batches)
+                progress.set_postfix(validation_accuracy=f"{accuracy:.4f}")
+                checkpoint.write(epoch + 1, network, optimiser)
 
 
 def _prepare(batch: Batch, by_label: Tensor, handed: Tensor, recipe: Recipe) -> tuple[Batch, Tensor]:
@@ -151,9 +159,7 @@ def _prepare(batch: Batch, by_label: Tensor, handed: Tensor, recipe: Recipe) -> 
     return augment.thin(batch, weights, recipe.facts_per_frame) if recipe.facts_per_frame else (batch, weights)
 
 
-def _descend(optimiser: torch.optim.Optimizer, network: Network, loss: Tensor, rate: float) -> None:
-    optimiser.zero_grad()
-    torch.autograd.backward(loss)
+def _descend(optimiser: torch.optim.Optimizer, network: Network, rate: float) -> None:
     if not torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0).isfinite():
         raise ModelError("training diverged: the gradient is not a number. Lower the recipe's learning_rate")
     for group in optimiser.param_groups:

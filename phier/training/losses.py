@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 
 import torch
@@ -9,9 +10,19 @@ from torch import Tensor
 from torch.nn import functional
 
 from phier.hierarchy import Hierarchy
-from phier.nn.hyperbolic import poincare_distance
 
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", ".*torch.jit.script.*")  # geoopt compiles its maths with it
+    import geoopt
+
+BALL = geoopt.PoincareBall(c=1.0)
 TRIPLETS = 256  # drawn from each batch
+
+
+def poincare_distance(x: Tensor, y: Tensor) -> Tensor:
+    """d(x, y) = arcosh(1 + 2 |x - y|^2 / ((1 - |x|^2) (1 - |y|^2)))."""
+    distance: Tensor = BALL.dist(x, y)
+    return distance
 
 
 def supervised_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:

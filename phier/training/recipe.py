@@ -20,9 +20,7 @@ class LossSettings(Settings):
     norm_weight: NonNegativeFloat = 1.0  # beta
     norm_margin: NonNegativeFloat = 0.1  # gamma
     mask_weight: NonNegativeFloat = 10.0  # of masks and boxes, where the dataset has them
-    balance: float = Field(
-        0.3, ge=0, le=1
-    )  # 0 weighs all facts alike; 1 gives each predicate's two labels equal weight
+    balance: float = Field(0.3, ge=0, le=1)  # 0 weighs all facts alike; 1 gives a predicate's two labels equal weight
     predicate_balance: float = Field(0.0, ge=0, le=1)  # 1 gives each predicate equal weight, however rare
     hidden_weight: NonNegativeFloat = 0.2  # of a fact that is out of sight, relative to a visible one
 
@@ -44,6 +42,7 @@ class Recipe(Settings):
     encoder: EncoderKind = "shared"  # open takes any name and camera; pixel is the paper's; whole uses no masks at all
     detector: str = "google/owlvit-base-patch32"  # the open encoder's
     detector_revision: str | None = None
+    detector_size: PositiveInt | None = None  # the side of its picture; null is the one that it was trained with
     skip_predicates: tuple[str, ...] = ()  # labelled but not trained, such as converses
     backbone_share: float = Field(1.0, gt=0, le=1)  # of the frames get a backbone pass; the rest teach pixel layers
     image_encoder: str = "google/vit-base-patch16-224"  # the pixel encoder's ViT
@@ -52,6 +51,7 @@ class Recipe(Settings):
     seed: NonNegativeInt = 0
     epochs: PositiveInt = 10
     batch_size: PositiveInt = 16  # frames
+    batch_parts: PositiveInt | None = None  # computed one by one, or by several processes; null is one a process
     facts_per_frame: PositiveInt | None = None  # drawn anew at each step; null takes all
     learning_rate: PositiveFloat = 3e-3  # AdamW's peak rate
     weight_decay: NonNegativeFloat = 0.05

@@ -1,0 +1,55 @@
+"""A vision transformer's stack of blocks, which is nearly all of its cost, and the faster ways to run it."""
+
+from __future__ import annotations
+
+import copy
+import logging
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+logger = logging.getLogger(__name__)
+
+PLAIN = "torch float32"
+LEAST_LIKENESS = 0.99  # the mean cosine between a fast path's tokens and the plain path's
+
+
+class Blocks(nn.Module):
+    """(B, N, C) to (B, N, C), in float32 on both sides. `layers` are transformers' own, of SigLIP, CLIP or OWL-ViT."""
+
+    def __init__(self, layers: Iterable[nn.Module], runtime: str = PLAIN) -> None:
+        super().__init__()
+        self.layers, self.runtime = nn.ModuleList(layers), runtime
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        tokens = tokens.to(next(self.parameters(), tokens).dtype)
+        for layer in self.layers:
+            tokens = layer(tokens, None)
+        return tokens.float()
+
+
+def accelerated(blocks: Blocks, probe: Tensor) -> Blocks:
+    """The fastest stand-in for frozen `blocks` on their device; or, with a warning, the blocks themselves.
+
+    `probe` is (1, N, C), the tokens of some picture.
+    """
+    try:
+        if probe.device.type == "cpu":
+            from phier.backbones.openvino_blocks import OpenVinoBlocks
+
+            return OpenVinoBlocks(blocks, probe)
+        return halved(blocks, probe)
+    except Exception as error:  # OpenVINO is missing or does not know the processor, or the GPU's driver fails
+        logger.warning("the fast path cannot be used (%s). Running in %s, which is slower", error, PLAIN)
+        return blocks
+
+
+@torch.no_grad()
+def halved(blocks: Blocks, probe: Tensor) -> Blocks:
+    half = Blocks((copy.deepcopy(layer).half() for layer in blocks.layers), "torch float16")
+    likeness = float(functional.cosine_similarity(half(probe), blocks(probe), -1).mean())
+    if not likeness >= LEAST_LIKENESS:
+        raise ArithmeticError(f"in half precision its features have a likeness of {likeness:.3f} to the exact ones")
+    return half

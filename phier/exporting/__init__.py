@@ -1,0 +1,1 @@
+"""A model for a robot that is never online, and its graphs for other runtimes."""
