@@ -26,8 +26,9 @@ from phier.data.dataset import read_dataset
 from phier.evaluation import Outcome, measure
 from phier.images import read_image
 from phier.query import Fact
+from phier.routing import HAS_ATTRIBUTE
 from phier.shipped_files import find_recipe
-from phier.view import HAS_ATTRIBUTE, UNFAMILIAR_BAND
+from phier.view import UNFAMILIAR_BAND
 
 SEEDS, FEW, ASKED_PHOTOGRAPHS, REPEATS = 3, 8, 60, 15
 
@@ -38,7 +39,7 @@ def few_pictures(examples: Sequence[Example], split: str) -> dict[str, object]:
     runs: dict[str, dict[str, list[float]]] = {}
     for seed in range(SEEDS):
         start = time.monotonic()
-        model = make_model(*set_up(training, AttributeRecipe(seed=seed), "cpu", None))
+        model = make_model(*set_up(training, AttributeRecipe(seed=seed), torch.device("cpu"), None))
         seconds, evaluation = time.monotonic() - start, Evaluation.of(model, examples, split, None)
         for name, worlds in (evaluation.of_model(model) | {BACKBONE: evaluation.of_backbone(model)}).items():
             for world, metrics in worlds.items():
@@ -76,10 +77,10 @@ def object_accuracy(model: AttributeModel, dataset: Path, split: str) -> dict[st
 def facts_in_boxes(model: AttributeModel, examples: Sequence[Example]) -> dict[str, object]:
     """HasAttribute for each label and all its rivals, given the true box."""
     data, groups, outcomes = Encoded.of(examples, model.backbone, None), model.info.groups, dict[str, list[Outcome]]()
-    for example, pooled in zip(data.examples, data.pooled, strict=True):
+    for example, pooled in zip(data.examples, data.batches(1), strict=True):
         attribute, thing = example.pair
         contenders = groups.contenders(attribute, model.info.attributes)
-        chances = model.probabilities(pooled[None], model.candidates(contenders, thing)).tolist()
+        chances = model.probabilities(pooled, model.candidates(contenders, thing)).tolist()
         outcomes.setdefault(next(name for name, words in groups.groups.items() if attribute in words), []).extend(
             Outcome(
                 Fact(HAS_ATTRIBUTE, (thing, word)), word == attribute, phier.Answer("", UNFAMILIAR_BAND.truth(p), p)

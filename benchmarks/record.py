@@ -31,11 +31,17 @@ def measure_by(outcomes: Sequence[Outcome], group: Callable[[Fact], str]) -> dic
     return {name: asdict(measure([one for one in outcomes if group(one.fact) == name])) for name in names}
 
 
+def memory(process: int | str = "self", field: str = "VmHWM") -> float:
+    """A process's peak resident memory in GB, or with VmRSS its present one."""
+    return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]) * 1024 / 1e9
+
+
 def write_result(path: Path, dataset: Path, content: dict[str, object]) -> None:
     cpu = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", cpu.read_text()) if cpu.exists() else None
     machine = {
         "processor": named[1] if named else platform.machine(),
+        "bfloat16": cpu.exists() and "bf16" in cpu.read_text(),
         "cores": os.cpu_count(),
         "threads": torch.get_num_threads(),
         "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,

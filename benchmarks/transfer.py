@@ -112,7 +112,7 @@ def baseline_rows(model: Model, recipe: Recipe, sets: Sequence[RealSet]) -> dict
 def oracle_row(oracle: Oracle, real: RealSet, per_state: int) -> dict[str, Scores]:
     items = at_most(real.tests, per_state // 2, lambda item: real.names[item.fact])
     questions = Protocol.read(PROTOCOLS / "household.yaml").questions
-    return {"zero_shot": real.balanced(items, [oracle.says_yes(item, questions) for item in items])}
+    return {"zero_shot": real.balanced(items, [oracle.judges(item, questions) for item in items])}
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -24,17 +24,17 @@ class Oracle:
         self._model = AutoModelForImageTextToText.from_pretrained(MODEL, dtype=torch.float32).eval()
         self._words = [self._processor.tokenizer.encode(word, add_special_tokens=False)[0] for word in (" Yes", " No")]
 
+    def judges(self, item: Item, questions: Mapping[str, str]) -> bool:
+        return self.says_yes(read_image(item.sample.image), questions[item.fact.predicate].format(*item.fact.arguments))
+
     @torch.no_grad()
-    def says_yes(self, item: Item, questions: Mapping[str, str]) -> bool:
-        question = questions[item.fact.predicate].format(*item.fact.arguments)
+    def says_yes(self, picture: np.ndarray, question: str) -> bool:
         turn = {
             "role": "user",
             "content": [{"type": "image"}, {"type": "text", "text": f"{question} Answer yes or no."}],
         }
         prompt = self._processor.apply_chat_template([turn], add_generation_prompt=True)
-        inputs = self._processor(
-            text=prompt, images=[Image.fromarray(read_image(item.sample.image))], return_tensors="pt"
-        )
+        inputs = self._processor(text=prompt, images=[Image.fromarray(picture)], return_tensors="pt")
         yes, no = self._model(**inputs, logits_to_keep=1).logits[0, -1, self._words]
         return bool(yes > no)
 
@@ -45,7 +45,7 @@ def run_vision_language_model(examples: Examples, per_state: int) -> dict[str, A
     accuracy, said_yes = {}, []
     for state in tqdm(protocol.seen + protocol.unseen, "asking", unit="state"):
         items = examples.test(state)[: per_state // 2] + examples.test(state)[-(per_state // 2) :]
-        answers = [oracle.says_yes(item, protocol.questions) for item in items]
+        answers = [oracle.judges(item, protocol.questions) for item in items]
         accuracy[state] = float(np.mean([answer == item.label for answer, item in zip(answers, items, strict=True)]))
         said_yes += answers
     return {

@@ -1,0 +1,181 @@
+"""What the speed benchmark times: our models through the library and the service, and their peers."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+import phier
+from benchmarks.record import memory
+from benchmarks.workload import Photograph
+from phier.backbones import load_backbone
+from phier.backbones.from_transformers import WEIGHTS, load_pretrained
+from phier.backbones.hub import locate
+from phier.devices import choose_device
+from phier.hierarchy import Hierarchy
+from phier.model import Model
+from phier.query import parse_query
+from phier.shipped_files import DEFAULT_BACKBONE, HIERARCHY
+from phier.vocabulary import Vocabulary
+
+COUNTS = (1, 10, 100, 1000)
+TYPICAL = 100  # facts, for the stages and for the busy camera
+IDLE_SECONDS = 15
+
+
+def timed(job: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    job()
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return 1000 * (time.perf_counter() - start)
+
+
+class Subject:
+    every = 1  # it takes part in one of so many rounds
+
+    def measure(self, photo: Photograph, count: int) -> dict[str, float]:
+        """Milliseconds, by name. The photograph is not that of the last call."""
+        raise NotImplementedError
+
+    def finish(self) -> dict[str, Any]:
+        on_gpu = {"gpu_gigabytes": torch.cuda.max_memory_reserved() / 1e9} if torch.cuda.is_initialized() else {}
+        return {"gigabytes": memory(), **on_gpu}
+
+
+class Library(Subject):
+    def __init__(self, name: str, photos: Sequence[Photograph], device: str) -> None:
+        self._model = phier.load(name, device)
+        for photo in photos:
+            self._model.ask(photo.picture, photo.facts(COUNTS[-1]))
+
+    def measure(self, photo: Photograph, count: int) -> dict[str, float]:
+        call = partial(self._model.ask, photo.picture, photo.facts(count))
+        return {f"new {count}": timed(call), f"same {count}": timed(call)} | (
+            self._stages(photo) if count == TYPICAL else {}
+        )
+
+    def finish(self) -> dict[str, Any]:
+        peaks, lexicon = super().finish(), self._model.lexicon
+        name = np.median([timed(partial(lexicon.encode, [f"thing {n}"])) for n in range(5)]) if lexicon else 0
+        return {"runtime": self._model.runtime, "new_name_ms": float(name), **peaks}
+
+    def _stages(self, photo: Photograph) -> dict[str, float]:
+        """With CUDA graphs the detector counts under the backbone, and the finding under the facts."""
+        model, made = self._model, []
+        stages = {"backbone": timed(lambda: made.append(model.encode(photo.picture)))}
+        perception, names = model.perceive(made[0]), model.info.vocabulary.spelt(photo.objects)
+        return stages | {
+            "detector": timed(made[0].detect or (lambda: None)),
+            "finding": timed(lambda: model.player or perception.look_for(names)),
+            "facts": timed(partial(model.view(perception).ask, photo.facts(TYPICAL))),
+        }
+
+
+class Service(Subject):
+    """The camera rests during a call, but for the timing named "busy"; it runs on the same cores."""
+
+    def __init__(self, name: str, photos: Sequence[Photograph], device: str) -> None:
+        from examples.rig import running_node
+
+        self._stack, start, self._photos = ExitStack(), time.monotonic(), photos
+        self._rig = self._stack.enter_context(running_node(name, rate=30, device=device, max_frame_age="60.0"))
+        self._start_seconds = time.monotonic() - start
+        for photo in photos:
+            self._show(photo.picture, photo.facts(COUNTS[-1]))()
+
+    def measure(self, photo: Photograph, count: int) -> dict[str, float]:
+        timings = {"busy": timed(self._show(photo.picture ^ 1, photo.facts(count)))} if count == TYPICAL else {}
+        call = self._show(photo.picture, photo.facts(count))
+        self._rig.cameras.show([])
+        time.sleep(0.05)
+        return timings | {f"new {count}": timed(call), f"same {count}": timed(call)}
+
+    def finish(self) -> dict[str, Any]:
+        with self._stack:
+            self._rig.cameras.show([self._photos[0].picture])
+            before, process = self._busy_seconds(), self._rig.process.pid
+            time.sleep(IDLE_SECONDS)
+            return {
+                "idle_cores": (self._busy_seconds() - before) / IDLE_SECONDS,
+                "gigabytes": memory(process),
+                "anonymous_gigabytes": memory(process, "RssAnon"),
+                "start_seconds": self._start_seconds,
+            }
+
+    def _show(self, picture: np.ndarray, queries: list[str]) -> Callable[[], None]:
+        """Return the call that asks about it, once it has arrived."""
+        self._rig.cameras.show([picture])
+        moment = self._rig.client.now()
+        time.sleep(0.15)
+
+        def ask() -> None:
+            if (reply := self._rig.client.ask(queries, moment, 10)).error_code:
+                raise RuntimeError(reply.message)
+
+        return ask
+
+    def _busy_seconds(self) -> float:
+        user, system = Path(f"/proc/{self._rig.process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+class Bare(Subject):
+    """SigLIP's image tower as transformers runs it, in float32, on pixels that are ready."""
+
+    def __init__(self, photos: Sequence[Photograph], device: str) -> None:
+        folder, target = locate(DEFAULT_BACKBONE, None, WEIGHTS)[1], choose_device(device)
+        tower = load_pretrained("SiglipVisionModel", folder).requires_grad_(False).to(target)
+        self._pass = partial(tower, torch.randn(1, 3, 224, 224, device=target))
+        self._pass()
+
+    def measure(self, photo: Photograph, count: int) -> dict[str, float]:
+        return {f"new {count}": timed(self._pass)} if count == TYPICAL else {}
+
+
+class Pixel(Subject):
+    """The paper's encoder with a ViT-B/16, untrained: its weights do not change its cost. A pair gets one pass."""
+
+    every = 14
+
+    def __init__(self, photos: Sequence[Photograph], device: str) -> None:
+        from phier.training.recipe import Recipe
+        from phier.training.train import untrained
+
+        vocabulary = Vocabulary.of(parse_query(text).fact for photo in photos for text in photo.facts(COUNTS[-1]))
+        backbone = load_backbone(DEFAULT_BACKBONE, None, choose_device(device))
+        info, network = untrained(Recipe(encoder="pixel"), vocabulary, Hierarchy.read(HIERARCHY), backbone)
+        self._model = Model(info, network, backbone, (), None)
+        self._model.ask(photos[-1].picture, photos[-1].facts(1))
+
+    def measure(self, photo: Photograph, count: int) -> dict[str, float]:
+        return {f"new {count}": timed(partial(self._model.ask, photo.picture ^ 1, photo.facts(count)))}
+
+
+class SmolVlm(Subject):
+    """On the CPU. Each fact is a prompt of its own with the picture, so the larger counts are multiples of one."""
+
+    every = 8
+
+    def __init__(self, photos: Sequence[Photograph], device: str) -> None:
+        from benchmarks.vision_language import Oracle
+
+        self._oracle = Oracle()
+        self.measure(photos[0], 1)
+
+    def measure(self, photo: Photograph, count: int) -> dict[str, float]:
+        if count > 1:
+            return {}
+        one = timed(partial(self._oracle.says_yes, photo.picture, f"Is {photo.facts(1)[0]} true?"))
+        return {f"new {each}": each * one for each in COUNTS}
+
+    def finish(self) -> dict[str, Any]:
+        return super().finish() | {"extrapolated": [f"new {count}" for count in COUNTS[1:]]}
