@@ -131,7 +131,7 @@ def main(arguments: list[str] | None = None) -> None:
         "draws": options.draws,
         "adapted": after_adapt(model, pool, tests, options.draws) if options.draws and pool else {},
     }
-    write_result(options.results / f"household_{options.dataset.name}.json", options.dataset, content)
+    write_result(options.results / f"{Path(options.model).name}_{options.dataset.name}.json", options.dataset, content)
 
 
 if __name__ == "__main__":

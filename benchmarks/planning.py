@@ -95,7 +95,7 @@ def main() -> None:
     add("dataset", type=Path, nargs="?", help="real scenes of blocks, a group each; without it, the closed loop runs")
     add("--split", default="test")
     add("--model", default="household")
-    add("--first-seed", type=int, default=0, help="of the closed loop's problems; designs were tried from 1000 on")
+    add("--first-seed", type=int, default=100, help="of the closed loop; designs were tried on other seeds")
     add("--problems", type=int, default=PROBLEMS)
     add("--results", type=Path, default=RESULTS, help="the folder to write to")
     options = parser.parse_args()

@@ -75,7 +75,7 @@ class Library(Subject):
         perception, names = model.perceive(made[0]), model.info.vocabulary.spelt(photo.objects)
         return stages | {
             "detector": timed(made[0].detect or (lambda: None)),
-            "finding": timed(lambda: model.player or perception.look_for(names)),
+            "finding": timed(lambda: perception.look_for([] if model.player else names)),
             "facts": timed(partial(model.view(perception).ask, photo.facts(TYPICAL))),
         }
 

@@ -53,11 +53,15 @@ def plain():
 @pytest.mark.parametrize("kind", ["SiglipVisionModel", "CLIPVisionModelWithProjection"])
 def test_both_runtimes_give_the_features_of_transformers(tmp_path, monkeypatch, kind, bfloat16):
     monkeypatch.setattr(openvino_blocks, "has_bfloat16", lambda: bfloat16)
-    name, options = (toys.tiny_siglip(tmp_path), {}) if "Sig" in kind else (toys.tiny_clip(tmp_path), {"projection_dim": 24})
+    name, options = (
+        (toys.tiny_siglip(tmp_path), {}) if "Sig" in kind else (toys.tiny_clip(tmp_path), {"projection_dim": 24})
+    )
     exact, fast = (load_backbone(name, None, CPU, flag) for flag in (False, True))
     reference = load_pretrained(kind, tmp_path, **options)(noise(2) / 127.5 - 1)
     ours, quick = exact.encode_images(noise(2)), fast.encode_images(noise(2))
-    torch.testing.assert_close(ours.pooled, reference.get("image_embeds", reference.get("pooler_output")), atol=1e-4, rtol=0)
+    torch.testing.assert_close(
+        ours.pooled, reference.get("image_embeds", reference.get("pooler_output")), atol=1e-4, rtol=0
+    )
     assert (exact.runtime, fast.runtime.split()[0]) == (PLAIN, "openvino")
     assert (quick.patches - ours.patches).norm() < 0.02 * ours.patches.norm()
 
@@ -96,7 +100,9 @@ def test_half_precision_checks_itself(toy_recipe):
 
 def test_the_fast_model_is_the_default_with_a_smaller_detector():
     default, fast = (find_model(name) for name in ("household", "household-fast"))
-    assert (fast / "model.json").read_text().replace('"detector_size": 384', '"detector_size": null') == (default / "model.json").read_text()
+    assert (fast / "model.json").read_text().replace('"detector_size": 384', '"detector_size": null') == (
+        default / "model.json"
+    ).read_text()
     answers = phier.load("household-fast", "cpu").ask(toys.PHOTOGRAPH, ["LeftOf(flag, hat)", "LeftOf(hat, flag)"])
     assert [answer.truth.name for answer in answers] == ["TRUE", "FALSE"]
 
@@ -193,12 +199,13 @@ def test_replay_gives_the_plain_answers_with_one_transfer_back(plain, renders, m
     picture = np.asarray(Image.open(toys.PHOTOGRAPH).resize((640, 480)))
     earlier = replayed.look(picture)
     check_same(replayed, plain, picture, QUERIES, 2e-3)
+    downloads = []
     with (
-        mock.patch.object(torch.Tensor, "cpu", autospec=True, side_effect=lambda tensor: tensor) as downloads,
+        mock.patch.object(torch.Tensor, "cpu", lambda tensor: downloads.append(tensor) or tensor),
         mock.patch.object(player, "state_table", None),
     ):
         replayed.ask(picture[:, ::-1], QUERIES)
-    assert downloads.call_count == 1
+    assert len(downloads) == 1
     assert earlier.ask("RightOf(woman, flag)")[0].truth is phier.Truth.TRUE
     assert "hat" in earlier.masks(QUERIES)
 
@@ -242,7 +249,10 @@ def test_a_full_gpu_fails_one_call_and_no_more(plain_toy):
 def test_cuda_agrees_with_float32_on_the_cpu(plain, renders):
     gpu = phier.load(device="cuda")
     assert gpu.runtime == "torch float16, CUDA graphs"
-    for image, queries in [(toys.PHOTOGRAPH, QUERIES), *((one.image, list(map(str, one.facts))) for one in renders["blocks"][:4])]:
+    for image, queries in [
+        (toys.PHOTOGRAPH, QUERIES),
+        *((one.image, list(map(str, one.facts))) for one in renders["blocks"][:4]),
+    ]:
         gaps = np.abs(probabilities(gpu.ask(image, queries)) - probabilities(plain.ask(image, queries)))
         assert gaps.mean() < 0.005
     assert "CUDA graphs" in gpu.runtime

@@ -139,6 +139,17 @@ def test_blocks_never_form_a_ring_and_a_held_block_is_not_clear(blocks):
     assert true_facts(held) == {"(holding a)", "(ontable b)", "(ontable c)", "(clear b)", "(clear c)"}
 
 
+def test_an_expectation_outweighs_weak_evidence_in_the_best_guess_and_never_makes_an_answer(blocks):
+    rest = {"OnTop(b, table)": 6, "OnTop(c, table)": 6, "Clear(a)": 6, "Clear(c)": 6}
+    held = blocks.state(answers(blocks.queries, rest | {"Lifted(a)": 4, "Clear(b)": 4})).best_guess
+    for odds, believed in ((1, "(holding a)"), (5, "(on a b)")):
+        seen = answers(blocks.queries, rest | {"OnTop(a, b)": odds, "Lifted(a)": -odds, "Clear(b)": -odds})
+        state = blocks.state(seen, held)
+        assert state.best_guess[believed]
+        assert state.answers == blocks.state(seen).answers
+        assert state.answers["(on a b)"].truth is Truth.TRUE
+
+
 def test_what_no_view_shows_is_unknown_with_the_cause(blocks):
     odds = {one: None for one in blocks.queries if "c" in one.partition("(")[2]} | {
         "OnTop(a, b)": 5,

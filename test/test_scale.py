@@ -23,7 +23,13 @@ def weights(folder):
 
 
 def torchrun(*arguments):
-    launcher = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
+    launcher = [
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--rdzv-backend=c10d",
+        "--rdzv-endpoint=127.0.0.1:0",
+    ]
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
     command = [sys.executable, *launcher, "--local-addr=127.0.0.1", "-m", "phier", *map(str, arguments)]
     return subprocess.check_output(command, env=environment, text=True, timeout=300)
@@ -40,20 +46,35 @@ def one_thread():
 
 @pytest.fixture(scope="module")
 def short(toy_recipe, tmp_path_factory):
-    return toy_recipe.model_copy(update={"epochs": 2, "dataset": toys.write_boxes(tmp_path_factory.mktemp("few"), 30, 3)})
+    return toy_recipe.model_copy(
+        update={"epochs": 2, "dataset": toys.write_boxes(tmp_path_factory.mktemp("few"), 30, 3)}
+    )
 
 
 def check_two_processes_match_one(command, recipe, tmp_path):
     for name, parts in (("two", None), ("one", 2)):
         (tmp_path / f"{name}.yaml").write_text(yaml.safe_dump(recipe | {"batch_parts": parts}))
     two, one = (
-        [*command, tmp_path / f"{name}.yaml", "--out", tmp_path / name, "--cache", tmp_path / f"{name}_cache", "--device", "cpu"]
+        [
+            *command,
+            tmp_path / f"{name}.yaml",
+            "--out",
+            tmp_path / name,
+            "--cache",
+            tmp_path / f"{name}_cache",
+            "--device",
+            "cpu",
+        ]
         for name in ("two", "one")
     )
     assert torchrun(*two).count("Wrote") == 1
     assert main(list(map(str, one))) == 0
-    torch.testing.assert_close(weights(tmp_path / "two"), weights(tmp_path / "one"), atol=5e-4, rtol=0)  # of about 0.01 learned
-    cached = [sorted(file.name for file in (tmp_path / name).rglob("*.safetensors")) for name in ("two_cache", "one_cache")]
+    torch.testing.assert_close(
+        weights(tmp_path / "two"), weights(tmp_path / "one"), atol=5e-4, rtol=0
+    )  # of about 0.01 learned
+    cached = [
+        sorted(file.name for file in (tmp_path / name).rglob("*.safetensors")) for name in ("two_cache", "one_cache")
+    ]
     assert cached[0] == cached[1] != []
 
 
@@ -73,7 +94,9 @@ def test_parts_of_a_batch_give_the_whole_batchs_gradient():
     torch.manual_seed(0)
     layer, inputs, gradients = torch.nn.Linear(3, 1), torch.randn(8, 3), []
     for parts in (1, 4):
-        Team().backward(layer, torch.arange(8).tensor_split(parts), lambda rows: {"": layer(inputs[rows]).square().mean()})
+        Team().backward(
+            layer, torch.arange(8).tensor_split(parts), lambda rows: {"": layer(inputs[rows]).square().mean()}
+        )
         gradients.append(layer.weight.grad.clone())
     torch.testing.assert_close(*gradients)
     with pytest.raises(ConfigError, match="multiple of the processes"):

@@ -39,8 +39,8 @@ def _conjuncts(expressions: Iterable[Any]) -> dict[str, bool]:
     return {_fact(one): True for whole in expressions for one in (whole.args if whole.is_and() else [whole])}
 
 
-def make_plan(problem_text: str) -> tuple[list[Action], dict[str, bool]]:
-    """By pyperplan. Also returns the goal."""
+def make_plan(problem_text: str) -> list[Action]:
+    """By pyperplan."""
     get_environment().credits_stream = None
     problem = PDDLReader().parse_problem_string(DOMAIN.read_text(), problem_text)
     with OneshotPlanner(name="pyperplan", params={"search": "astar", "heuristic": "hff"}) as planner:
@@ -51,11 +51,11 @@ def make_plan(problem_text: str) -> tuple[list[Action], dict[str, bool]]:
         preconditions = _conjuncts(one.substitute(values) for one in step.action.preconditions)
         effects = {_fact(one.fluent.substitute(values)): one.value.is_true() for one in step.action.effects}
         actions.append(Action(step.action.name, tuple(map(str, step.actual_parameters)), preconditions, effects))
-    return actions, _conjuncts(problem.goals)
+    return actions
 
 
 class Executive:
-    """Replans when the cameras contradict what it expects. Where they cannot tell, the plan's prediction stands."""
+    """Replans when the cameras outweigh what the plan predicts. They often take a held block for one that rests."""
 
     def __init__(
         self, client: Client, problem: Path, act: Callable[[Action], None], report: Callable[[str], None]
@@ -67,42 +67,36 @@ class Executive:
     def run(self) -> bool:
         """Whether it believes that the goal is reached."""
         plan: list[Action] | None = None
+        expected: dict[str, bool] = {}
         for _ in range(MAX_STEPS):
-            state = self._look()
-            if plan is None:
+            state = self._look(expected)
+            if plan is None or self._surprised(state, expected):
                 expected, self.plans = dict(state.best_guess), self.plans + 1
-                plan, goal = make_plan(self._grounder.problem(expected))
+                plan = make_plan(self._grounder.problem(expected))
                 self._report(f"plan {self.plans}: {len(plan)} actions, with {len(state.unknown)} facts UNKNOWN")
-            if self._surprised(state, expected):
-                plan = None
             elif not plan:
-                if all(state.best_guess[fact] for fact in goal):
-                    self._report("the goal is reached")
-                    return True
-                plan = None
+                self._report("the goal is reached")
+                return True
             else:
                 action = plan.pop(0)
                 before = self._seen(state, action.preconditions)
                 self._act(action)
                 expected |= action.effects
-                state = self._look()
-                self._report(f"{action}: preconditions {before}, effects {self._seen(state, action.effects)}")
-                plan = None if self._surprised(state, expected) else plan
+                after = self._seen(self._look(expected), action.effects)
+                self._report(f"{action}: preconditions {before}, effects {after}")
         self._report("giving up")
         return False
 
-    def _look(self) -> Any:
+    def _look(self, expected: dict[str, bool]) -> Any:
         """`not_before` makes sure that the frames were taken after the last action."""
-        return self._grounder.state(self._client.ask(self._grounder.queries, self._client.now(), FRAME_TIMEOUT).answers)
+        reply = self._client.ask(self._grounder.queries, self._client.now(), FRAME_TIMEOUT)
+        return self._grounder.state(reply.answers, expected)
 
     def _surprised(self, state: Any, expected: dict[str, bool]) -> bool:
-        odd = [
-            one for fact, one in state.answers.items() if one.truth is not Truth.UNKNOWN and bool(one) != expected[fact]
-        ]
-        if odd:
-            shown = max(odd, key=lambda one: one.truth is Truth.FALSE)
-            self._report(f"surprise: {shown.query} is {shown.truth.name}; replanning")
-        return bool(odd)
+        lost = [fact for fact, holds in expected.items() if holds and not state.best_guess[fact]]
+        if lost:
+            self._report(f"surprise: {lost[0]} does not hold; replanning")
+        return bool(lost)
 
     @staticmethod
     def _seen(state: Any, facts: dict[str, bool]) -> str:

@@ -108,10 +108,9 @@ def _write(file: Path, graph: _Graph, inputs: Mapping[str, Tensor], outputs: Map
     except Exception as error:  # the exporter and the runtime raise many kinds
         cause = str(error).strip().partition("\n")[0]
         raise ModelError(f"cannot write {file.name} ({cause}). Export with --no-onnx") from error
-    gap = max(
-        float(np.abs(theirs - ours.numpy()).max() / max(ours.abs().max().item(), 1))
-        for theirs, ours in zip(found, outputs.values(), strict=True)
-    )
+    pairs = zip(found, outputs.values(), strict=True)
+    gaps = [np.abs(theirs - ours.numpy()).max() / max(ours.abs().max().item(), 1) for theirs, ours in pairs]
+    gap = float(np.max(gaps))  # Python's max would pass over a NaN
     if not gap <= TOLERANCE:
         raise ModelError(f"{file.name} differs from torch by {gap:.2g}. Export with --no-onnx, or upgrade onnxscript")
     np.savez(

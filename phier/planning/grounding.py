@@ -20,6 +20,7 @@ from phier.vocabulary import MAX_ARGUMENTS, nearest_names
 
 MAX_FACTS = 20_000  # that a problem may ground to
 HINT = 0.01  # the weight of a guess about what no view shows: it only breaks ties
+EXPECTATION = 1.5  # the log odds of each fact that a caller expects
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,11 @@ class Grounder:
         self._facts = list({fact: None for parts in self._definitions.values() for fact, _ in parts or ()})
         self.queries = list(map(str, self._facts))
 
-    def state(self, answers: Sequence[Answer]) -> GroundState:
-        """One answer for each of `queries`. Raises if there was no frame to answer from."""
+    def state(self, answers: Sequence[Answer], expected: Mapping[str, bool] | None = None) -> GroundState:
+        """One answer for each of `queries`. Raises if there was no frame to answer from.
+
+        Facts that are `expected`, as from a plan's effects, weigh in the best guess, and never in the answers.
+        """
         heard = dict(zip(self._facts, answers, strict=True))
         unanswerable = dict(self._unanswerable)
         for atom, parts in self._definitions.items():
@@ -85,15 +89,23 @@ class Grounder:
         ]
         values, margins = most_probable(odds, rules, acyclic, THRESHOLD)
 
+        verdicts = {
+            atom: judged(str(atom), min(margins[at], 50) * (1 if values[at] else -1)) for atom, at in variables.items()
+        }
+        if expected:
+            signs = {fact: 1 if holds else -1 for fact, holds in expected.items()}
+            odds[len(index) :] = (EXPECTATION * signs.get(str(atom), 0) for atom in variables)
+            values = most_probable(odds, rules, acyclic, 0).values
         best_guess = {str(atom): bool(values[at]) for atom, at in variables.items()}
-        verdicts = {atom: judged(str(atom), min(margins[at], 50) * (1 if values[at] else -1)) for atom, at in variables.items()}
         return GroundState(self._with_doubts(verdicts, heard), best_guess, unanswerable)
 
     def _with_doubts(self, verdicts: Mapping[Atom, Answer], heard: Mapping[Fact, Answer]) -> dict[str, Answer]:
         """Elimination may settle a fact that no view shows, but none of an object that may not be there at all."""
         shown = {name for fact, answer in heard.items() if has_say(answer) for name in fact.key[1:]}
         doubts = {
-            atom: next((heard[fact].reason for fact, _ in self._definitions[atom] or () if not has_say(heard[fact])), "")
+            atom: next(
+                (heard[fact].reason for fact, _ in self._definitions[atom] or () if not has_say(heard[fact])), ""
+            )
             for atom in verdicts
         }
         blind = {
