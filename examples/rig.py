@@ -52,7 +52,7 @@ class Cameras:
         self._thread.join()
 
     def _run(self, period: float) -> None:
-        while not self._closed.wait(period - time.monotonic() % period):
+        while not self._closed.wait(period - time.monotonic() % period) and rclpy.ok():
             with self._lock:
                 for publisher, frame in zip(self._publishers, self._frames, strict=False):
                     frame.header.stamp = self._node.get_clock().now().to_msg()

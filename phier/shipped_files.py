@@ -22,9 +22,13 @@ HIERARCHY = CONFIG / "predicates.yaml"
 GROUPS = CONFIG / "attributes.yaml"
 
 
+def shipped_models(file: str) -> dict[str, Path]:
+    return {path.parent.name: path.parent for path in sorted(_ROOT.glob(f"models/*/{file}"))}
+
+
 def find_model(model: str | PathLike[str], file: str = MODEL_FILE) -> Path:
     """A bare shipped name always means the shipped model; write ./calvin for a folder of that name."""
-    shipped = {path.parent.name: path.parent for path in sorted(_ROOT.glob(f"models/*/{file}"))}
+    shipped = shipped_models(file)
     folder = shipped.get(model, Path(model)) if isinstance(model, str) else Path(model)
     if not (folder.expanduser() / file).is_file():
         raise ModelError(

@@ -60,8 +60,8 @@ async def wait_for(calls: Calls, goal: Any) -> Any:
             raise InvalidRequestError("the goal has no query. Give the facts to wait for")
         result.error_code = await _outcome(calls, goal, watch, checked_timeout(goal.request, MAX_WAIT))
         if result.error_code:
-            answer = next((one.answer for one in watch.readings if one.answer.truth is not Truth.TRUE), None)
-            result.message = f"{answer.query} is {answer.truth.name}. {answer.reason}".strip() if answer else "canceled"
+            unmet = (one.answer for one in watch.readings if one.answer.truth is not Truth.TRUE)
+            result.message = next((f"{one.query} is {one.truth.name}. {one.reason}".strip() for one in unmet), "")
     except Exception as error:
         watch.lose(failed(result, error).message)
     result.states = [reading.message() for reading in watch.readings]

@@ -24,8 +24,7 @@ class MockNode(ClassifierNode):
     """Feeds itself blank frames, so that freshness, watching and waiting work as in the real node."""
 
     def __init__(self) -> None:
-        super().__init__()
-        self.set_parameters([Parameter("cameras", value=[TOPIC]), Parameter("teaching", value=False)])
+        super().__init__(parameter_overrides=[Parameter("cameras", value=[TOPIC]), Parameter("teaching", value=False)])
         if not (script := self.declare_parameter("script", "").value):
             raise ConfigError("there is no script. Start the mock with --ros-args -p script:=FILE")
         self._model, self._stepped = ScriptedModel(Script.read(Path(script))), time.monotonic()

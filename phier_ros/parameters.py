@@ -14,7 +14,7 @@ from rclpy.parameter import Parameter
 from phier.errors import ConfigError, QueryError
 from phier.query import parse_query
 from phier.settings import Settings, validate
-from phier.shipped_files import DEFAULT_ATTRIBUTES, DEFAULT_MODEL
+from phier.shipped_files import ATTRIBUTES_FILE, DEFAULT_ATTRIBUTES, DEFAULT_MODEL, MODEL_FILE, shipped_models
 
 MAX_WAIT = 3600.0  # seconds
 MAX_QUERIES = 20_000  # in a call
@@ -88,6 +88,9 @@ class NodeSettings(Settings):
         return queries
 
 
+# Anyone on the network can set a parameter, so what decides the files that the node touches is fixed at its start.
+FIXED = frozenset({"teaching", "teaching_folder"})
+MODELS = {"model": MODEL_FILE, "attribute_model": ATTRIBUTES_FILE}  # which may later be set to a shipped name only
 # The others apply at `configure`.
 LIVE = frozenset(
     {"max_frame_age", "default_timeout", "use_arrival_time", "watch", "watch_period", "watch_confirmations"}
@@ -104,7 +107,8 @@ class Parameters:
         for name, field in NodeSettings.model_fields.items():
             descriptor = ParameterDescriptor(
                 description=field.description,
-                additional_constraints="" if name in LIVE else "can be set only while the node is unconfigured",
+                additional_constraints="" if name in LIVE | FIXED else "can be set only while the node is unconfigured",
+                read_only=name in FIXED,
                 dynamic_typing=isinstance(field.default, float | list),  # rclpy would refuse `1` for a double, and `[]`
             )
             try:
@@ -112,7 +116,7 @@ class Parameters:
             except InvalidParameterTypeException as error:
                 raise ConfigError(f"parameter {name} has the wrong type: {error}") from error
         values = {name: node.get_parameter(name).value for name in NodeSettings.model_fields}
-        self._settings = validate(NodeSettings, values, "parameter", ConfigError)
+        self._settings = self._first = validate(NodeSettings, values, "parameter", ConfigError)
         node.add_on_set_parameters_callback(self._apply)
 
     def read(self) -> NodeSettings:
@@ -127,6 +131,10 @@ class Parameters:
         if self._is_configured() and (fixed := sorted(changes.keys() - LIVE)):
             reason = f"{fixed[0]} applies when the node is configured. Deactivate and clean up the node, then set it"
             return SetParametersResult(successful=False, reason=reason)
+        for name in changes.keys() & MODELS:
+            if changes[name] not in ("", getattr(self._first, name), *shipped_models(MODELS[name])):
+                reason = f"{name} can be a folder only from the start. Give a shipped name, or restart the node with it"
+                return SetParametersResult(successful=False, reason=reason)
         old, self._settings = self._settings, new
         self._on_change(old, new)
         return SetParametersResult(successful=True)

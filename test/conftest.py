@@ -87,3 +87,11 @@ def toy_folder(toy_recipe, tmp_path_factory):
 @pytest.fixture(scope="session")
 def toy(toy_folder):
     return phier.load(toy_folder, "cpu")
+
+
+@pytest.fixture(scope="session")
+def lifted(toy):
+    """Drawings in which the toy model finds the red box lifted, and not."""
+    return {
+        holds: toys.find_picture(toy, "Lifted(red box)", phier.Truth[str(holds).upper()]) for holds in (True, False)
+    }

@@ -22,13 +22,14 @@ from rclpy.action import ActionClient
 from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
-from rclpy.qos import qos_profile_sensor_data
+from rclpy.qos import QoSProfile, qos_profile_sensor_data
 from rclpy.time import Time
 from sensor_msgs.msg import CompressedImage, Image
 
 TRUE, FALSE, UNKNOWN = PredicateState.TRUTH_TRUE, PredicateState.TRUTH_FALSE, PredicateState.TRUTH_UNKNOWN
 SECOND = 10**9
 PATIENCE = 120  # seconds; only a failing test waits this long
+LIFTED = ["Lifted(red box)"]  # a query for the toy model
 _namespaces = (f"/rig{index}" for index in itertools.count())
 
 
@@ -55,6 +56,11 @@ def check_failure(reply, code, cause):
     assert math.isnan(reply.states[0].probability)
 
 
+def toy_rig(folder, *ros_arguments, **options):
+    """It starts quickly, with no pretrained model."""
+    return Rig(*ros_arguments, model=folder, attribute_model="''", **options)
+
+
 class Rig:
     """Starts the built package, not the checkout's modules, in a namespace of its own."""
 
@@ -77,7 +83,7 @@ class Rig:
             cwd=tempfile.gettempdir(),
         )
         self.node = rclpy.create_node("rig", namespace=self.namespace)
-        self.client = self.node.create_client(QueryPredicates, "phier/query")
+        self.client = self.node.create_client(QueryPredicates, "phier/query", qos_profile=QoSProfile(depth=1000))
         self.statuses, self._publishers, self._playing = {}, {}, {}
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_statuses, 10)
         self.node.create_timer(0.05, self._tick)

@@ -1,4 +1,4 @@
-"""The `phier` command, the demo and the wheel, as a user runs them."""
+"""The `phier` command, as a user runs it."""
 
 import json
 import subprocess

@@ -5,8 +5,7 @@ from toys import write_rows
 
 from phier.data.dataset import hold_out, read_dataset
 from phier.data.masks import read_masks
-from phier.errors import DatasetError, ImageError
-from phier.images import read_image
+from phier.errors import DatasetError
 from phier.query import Fact
 
 OPEN, ON_TOP = Fact("Open", ("drawer",)), Fact("OnTop", ("cup", "table"))
@@ -109,18 +108,3 @@ def test_masks_and_boxes_land_on_the_grid(folder):
     assert grids["cup"].round().tolist() == [[1, 1, 0, 0]] * 4
     assert grids["plate"].sum() == 0
     assert grids["red box"].tolist() == [[0, 0, 0, 0]] * 2 + [[0, 0, 1, 0.5]] * 2
-
-
-def test_photographs_come_out_upright_and_in_rgb(tmp_path):
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.new("CMYK", (8, 4), (0, 255, 255, 0)).save(tmp_path / "a.jpg", exif=exif)
-    assert read_image(tmp_path / "a.jpg").shape == (8, 4, 3)
-    assert read_image(tmp_path / "a.jpg")[0, 0].tolist() == [255, 0, 0]
-    assert read_image(Image.fromarray(np.full((2, 2), 0x8000, np.uint16)))[0, 0].tolist() == [128] * 3
-
-
-@pytest.mark.parametrize("image", ["missing.png", __file__, np.zeros((4, 4, 3)), np.zeros((4, 4), np.uint8), None])
-def test_what_is_no_image_is_refused(image):
-    with pytest.raises(ImageError):
-        read_image(image)

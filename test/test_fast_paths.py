@@ -206,7 +206,7 @@ def test_replay_gives_the_plain_answers_with_one_transfer_back(plain, renders, m
     ):
         replayed.ask(picture[:, ::-1], QUERIES)
     assert len(downloads) == 1
-    assert earlier.ask("RightOf(woman, flag)")[0].truth is phier.Truth.TRUE
+    assert earlier.ask("RightOf(hat, flag)")[0].truth is phier.Truth.TRUE
     assert "hat" in earlier.masks(QUERIES)
 
 

@@ -14,7 +14,20 @@ from encoding import ENCODINGS, encode
 from phier_ros.msg import ErrorCode
 from PIL import Image as Picture
 from rcl_interfaces.srv import DescribeParameters
-from ros_rig import FALSE, PATIENCE, SECOND, TRUE, UNKNOWN, Rig, check_failure, image_message, raw, wait_until
+from ros_rig import (
+    FALSE,
+    LIFTED,
+    PATIENCE,
+    SECOND,
+    TRUE,
+    UNKNOWN,
+    Rig,
+    check_failure,
+    image_message,
+    raw,
+    toy_rig,
+    wait_until,
+)
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
 
@@ -25,8 +38,6 @@ from phier.shipped_files import CONFIG
 from phier_ros.parameters import NodeSettings
 
 OPEN = ["Open(drawer)"]
-LIFTED = ["Lifted(red box)"]
-
 
 pytestmark = pytest.mark.usefixtures("ros")
 
@@ -195,7 +206,7 @@ def test_parameters_are_described_and_validated(rig):
 
 
 def test_silence_names_the_topic_the_publishers_and_the_mismatch(toy_folder, box):
-    with Rig("-r", "image:=camera", model=toy_folder, image_reliability="reliable") as rig:
+    with toy_rig(toy_folder, "-r", "image:=camera", image_reliability="reliable") as rig:
         check_failure(
             rig.ready().ask(LIFTED, timeout=0.1), ErrorCode.ERROR_NO_FRAME, f"{rig.namespace}/camera (0 publishers)"
         )
@@ -207,12 +218,13 @@ def test_silence_names_the_topic_the_publishers_and_the_mismatch(toy_folder, box
         check_failure(reply, ErrorCode.ERROR_NO_FRAME, "1 publisher; QoS mismatch")
 
 
-def test_lifecycle_under_a_manager(toy_folder, box):
-    with Rig("--params-file", str(CONFIG / "classifier.yaml"), model="nowhere", autostart="false") as rig:
+def test_lifecycle_under_a_manager(toy_folder, box, tmp_path):
+    with toy_rig(tmp_path / "late", "--params-file", str(CONFIG / "classifier.yaml"), autostart="false") as rig:
         rig.play(box)
         assert not rig.transition("configure")
-        assert "there is no model 'nowhere'" in rig.status("model")[0].message
-        assert rig.set("model", str(toy_folder)).successful
+        assert "there is no model" in rig.status("model")[0].message
+        assert all(rig.set("model", name).successful for name in ("calvin", str(tmp_path / "late")))
+        (tmp_path / "late").symlink_to(toy_folder)
         assert rig.transition("configure")
         assert not rig.client.service_is_ready()
         assert rig.transition("activate")
@@ -228,7 +240,7 @@ def test_lifecycle_under_a_manager(toy_folder, box):
 
 
 def test_simulated_time_that_is_missing_stands_still_or_jumps_back(toy_folder, box):
-    with Rig(model=toy_folder, use_sim_time="true") as rig:
+    with toy_rig(toy_folder, use_sim_time="true") as rig:
         rig.ready().play(box, stamp=lambda _: 50 * SECOND)
         rig.ask_until(lambda reply: "/clock is silent" in reply.message, LIFTED)
         clock = Clock()

@@ -152,3 +152,9 @@ def make_recipe(folder):
         batch_size=8,
         calibration={"frame_margin": None},
     )
+
+
+def find_picture(model, query, truth):
+    """A drawing of which the model says so."""
+    pictures = (draw_boxes(np.random.default_rng(seed))[0] for seed in range(100))
+    return next(picture for picture in pictures if model.ask(picture, query)[0].truth is truth)

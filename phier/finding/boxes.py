@@ -82,7 +82,7 @@ def gather_places(boxes: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
     """
     best, rows = scores.topk(min(BOXES, scores.shape[1]))
     boxes, left = boxes[rows], torch.ones_like(best)
-    odds = (SHARPNESS * functional.pad(best, (0, 1), value=NOWHERE_SCORE)).softmax(1)[:, :-1] + 1e-12
+    odds = (SHARPNESS * functional.pad(best, (0, 1), value=NOWHERE_SCORE)).softmax(1)[:, :-1].clamp_min(1e-12)
     places, chances = [], []
     for _ in range(PLACES):
         first = left * (left.cumsum(1) == 1)

@@ -52,11 +52,5 @@ def _coincide(geometry: Tensor, first: Tensor, second: Tensor) -> Tensor:
 
 def mean_logit(logits: Tensor, log_weights: Tensor) -> Tensor:
     """(N,): the logit of the mean probability over each fact's choices. Both are (N, S S)."""
-    true, false = (_log_sum(log_weights - functional.softplus(-sign * logits)) for sign in (1, -1))
+    true, false = ((log_weights - functional.softplus(-sign * logits)).logsumexp(1) for sign in (1, -1))
     return true - false
-
-
-def _log_sum(logs: Tensor) -> Tensor:
-    """As logsumexp, whose ONNX form some runtimes let underflow."""
-    peak = logs.amax(1)
-    return peak + (logs - peak[:, None]).exp().sum(1).log()

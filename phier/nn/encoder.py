@@ -69,7 +69,7 @@ def window(centre: Tensor, radius: Tensor, points: int) -> Tensor:
 
 def mask_weights(masks: Tensor) -> Tensor:
     """(B, K, G, G) in 0..1 to (B, K, G G) that sum to 1. Squared, so that faint stray responses count for little."""
-    weights = masks.flatten(2).square() + 1e-12
+    weights = masks.flatten(2).square().clamp_min(1e-12)  # the ONNX exporter would drop so small a summand
     return weights / weights.sum(-1, keepdim=True)
 
 

@@ -1,0 +1,47 @@
+"""The library away from the checkout, as pip installs it. The node's tests run the package that colcon built."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import toys
+
+FRAME = toys.ROOT / "examples" / "calvin" / "stacked.png"
+OFFLINE = """
+import sys
+attempts = []
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo"):
+        attempts.append(arguments)
+        raise OSError("no network")
+sys.addaudithook(refuse)
+import phier
+answer = phier.load("calvin").ask(sys.argv[1], "Open(drawer)")[0]
+beside = ("rclpy", "phier.training", "phier.data", "phier.scenes", "phier.language", "phier.adaptation")
+print(phier.__file__, answer.truth.name, attempts, [name for name in beside if name in sys.modules])
+"""
+
+
+def run(*command, **options):
+    return subprocess.check_output(command, text=True, **options)
+
+
+def test_pip_builds_a_wheel_from_git_that_answers_with_no_network_ros_or_training_code(calvin, tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    for name in ("phier", "config", "models"):
+        shutil.copytree(toys.ROOT / name, source / name)
+    for name in (".gitignore", "LICENSE", "README.md", "pyproject.toml", "setup.py"):
+        shutil.copy(toys.ROOT / name, source)
+    for step in (["init", "-q"], ["add", "."], ["-c", "user.name=test", "-c", "user.email=", "commit", "-qm", "All"]):
+        run("git", *step, cwd=source)
+    options = ["--no-deps", "--no-build-isolation", "--no-cache-dir", "--target", site]
+    run(sys.executable, "-m", "pip", "install", *options, f"git+file://{source}")
+
+    for folder in ("config", "models"):
+        for file in (toys.ROOT / folder).rglob("*.*"):
+            assert (site / "phier" / "shipped" / file.relative_to(toys.ROOT)).is_file()
+    away = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
+    assert "ground" in run(site / "bin" / "phier", "--help", **away)
+    expected = [str(site / "phier" / "__init__.py"), calvin.ask(FRAME, "Open(drawer)")[0].truth.name, "[]", "[]"]
+    assert run(sys.executable, "-c", OFFLINE, FRAME, **away).split() == expected
