@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import logging
 import os
 import signal
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from phier_ros.node import ClassifierNode
 
 REPLY_GRACE = 0.2  # seconds for the last replies to leave
+M_ARENA_MAX = -8  # from malloc.h
 
 
 def _make_node() -> ClassifierNode:
@@ -35,6 +37,9 @@ def main(make_node: Callable[[], ClassifierNode] = _make_node, needs_model: bool
         sys.exit(finding.message)
     # transformers would import this GPU compiler, which takes 90 MB, and nothing here compiles.
     sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
+    # glibc would give each thread a heap of its own, and what one has freed is then of no use to the others.
+    if configure := getattr(ctypes.CDLL(None), "mallopt", None):
+        configure(M_ARENA_MAX, 1)
     logging.basicConfig(format="[%(levelname)s] %(message)s")
     logging.getLogger("phier").setLevel(logging.INFO)
     status = _run(make_node, signals)

@@ -25,7 +25,8 @@ def test_the_scene_allows_only_what_the_domain_does_and_is_judged_by_contacts():
     assert [world.put(top, "table"), world.pick(below, "table"), world.pick(top, below)] == [False, False, True]
     assert (world.facts()[Fact("Lifted", (top,))], world.facts()[Fact("OnTop", (top, below))]) == (True, False)
     assert world.put(top, below)
-    assert world.facts()[Fact("OnTop", (world.knock(), "table"))]
+    knocked = world.knock()
+    assert world.facts()[Fact("OnTop", (knocked, "table"))]
 
 
 def test_the_demo_notices_the_knock_and_reaches_the_goal(household, tmp_path):

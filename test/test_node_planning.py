@@ -143,7 +143,7 @@ def test_what_is_taught_serves_at_once_survives_a_kill_and_can_be_undone(toy_fol
         assert "no earlier model" in rig.call(RestoreModel, "restore_model").message
 
 
-def test_the_default_node_answers_and_describes_a_photograph_in_under_one_and_a_half_gigabytes(household):
+def test_the_default_node_answers_and_describes_a_photograph_in_bounded_memory(household):
     def describe(**fields):
         return rig.call(DescribeObject, "describe", **fields)
 
@@ -167,4 +167,4 @@ def test_the_default_node_answers_and_describes_a_photograph_in_under_one_and_a_
             ({"camera": "other"}, ErrorCode.ERROR_INVALID_REQUEST),
         ]:
             assert (describe(**fields).error_code, list(describe(**fields).results)) == (code, [])
-        assert memory(rig.process.pid) < 1.5
+        assert memory(rig.process.pid, "RssAnon") < 1.2  # GB; the benchmarks give the peak with libraries

@@ -1,22 +1,13 @@
-"""Write the result files into the tables of the docs, between <!-- table NAME --> and <!-- end -->."""
+"""PHIER's accuracy."""
 
 from __future__ import annotations
 
-import json
-import re
-from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
-ROOT = Path(__file__).parent.parent
-PAGES = ("README.md", "docs/results.md", "models/calvin/README.md", "models/household/README.md")
+from benchmarks.tables.markdown import ANSWERS, Tables, by_columns, read, table
+
 REAL_SETS = ("real_blocks", "real_rooms")
-ANSWERS = {
-    "balanced_accuracy": "Balanced accuracy",
-    "unknown_rate": "UNKNOWN",
-    "answered_accuracy": "Right when answered",
-    "wrong_true_rate": "Wrong TRUE",
-}
 SUMMARY = {
     "seen": "Seen",
     "unseen_zero_shot": "Unseen, no shot",
@@ -29,21 +20,7 @@ SUMMARY = {
 
 
 def _result(name: str, model: str = "calvin") -> Any:
-    return json.loads((ROOT / "benchmarks" / "results" / f"{model}_{name}.json").read_bytes())
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, dict):
-        return f"{value['mean']:.3f}" + (f" ± {value['std']:.3f}" if value["std"] >= 0.0005 else "")
-    return "" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    return "".join(f"| {' | '.join(map(_cell, row))} |\n" for row in (header, ["---"] * len(header), *rows))
-
-
-def _columns(first: str, rows: dict[str, Any], columns: dict[str, str]) -> str:
-    return _table([first, *columns.values()], ([name, *map(row.get, columns)] for name, row in rows.items()))
+    return read(f"{model}_{name}")
 
 
 def _accuracy_rows() -> list[tuple[str, float]]:
@@ -62,6 +39,7 @@ def _accuracy_rows() -> list[tuple[str, float]]:
 def _headline() -> str:
     blocks, rooms = (_result(name, "household") for name in REAL_SETS)
     stacks, protocol = "OnTop(block, block)", _result("states", "household")["rows"]["PHIER"]
+    episodes, lpr = read("planning_closed_loop")["episodes"], read("attributes_study")["methods"]
     rows = [
         ("Real blocks: `OnTop(block, block)`, balanced accuracy", blocks["states"][stacks]["balanced_accuracy"]),
         ("The same after `adapt` on ten photographs", blocks["adapted"][stacks]["balanced_accuracy"]),
@@ -70,19 +48,29 @@ def _headline() -> str:
         ("Real rooms: TRUE answers that are wrong", rooms["overall"]["wrong_true_rate"]),
         ("Household renders, the paper's protocol: seen states", protocol["seen"]),
         ("The same, unseen states from 5 true and 5 false examples", protocol["unseen"]),
+        (
+            "Real blocks: the whole state exactly right, from four views",
+            read("planning_real_states")["views"]["4"]["exact"],
+        ),
+        (
+            "Simulated block problems solved despite a knock",
+            f"{sum(one['reached'] for one in episodes)} of {len(episodes)}",
+        ),
+        ("LPR on real footwear, harmonic mean in the closed world", lpr["LPR"]["closed"]["harmonic_mean"]),
+        ("The same for the untrained backbone", lpr["untrained backbone"]["closed"]["harmonic_mean"]),
     ]
-    return _table(["On test pictures", ""], rows)
+    return table(["On test data", ""], rows)
 
 
 def _real_states() -> str:
     results = [_result(name, "household") for name in REAL_SETS]
     columns = {"facts": "Facts", "true_facts": "True", **ANSWERS, "calibration_error": "Calibration error"}
-    return _columns("State", {state: row for one in results for state, row in one["states"].items()}, columns)
+    return by_columns("State", {state: row for one in results for state, row in one["states"].items()}, columns)
 
 
 def _real_adapted() -> str:
     results = [_result(name, "household") for name in REAL_SETS]
-    return _columns("State", {state: row for one in results for state, row in one["adapted"].items()}, ANSWERS)
+    return by_columns("State", {state: row for one in results for state, row in one["adapted"].items()}, ANSWERS)
 
 
 def _absent() -> str:
@@ -93,7 +81,7 @@ def _absent() -> str:
         rows += [
             (name, f"absent: {group}", one["queries"], one["unknown_rate"]) for group, one in result["absent"].items()
         ]
-    return _table(["Set", "Objects", "Queries", "UNKNOWN"], rows)
+    return table(["Set", "Objects", "Queries", "UNKNOWN"], rows)
 
 
 def _coverage() -> str:
@@ -106,7 +94,7 @@ def _coverage() -> str:
         [str(points[0]["confidence"]), *(one[key] for one in points for key in keys)]
         for points in zip(*curves, strict=True)
     )
-    return _table(["Least confidence", *header], rows)
+    return table(["Least confidence", *header], rows)
 
 
 def _transfer() -> str:
@@ -117,7 +105,7 @@ def _transfer() -> str:
         for name, stages in rows.items()
         for stage, row in stages.items()
     )
-    return _table(["Method", "", *states], cells)
+    return table(["Method", "", *states], cells)
 
 
 def _rendered() -> str:
@@ -130,7 +118,7 @@ def _rendered() -> str:
     ]
     names = sorted({name for result, _ in parts for name in result["predicates"]})
     rows = ([name, *(result["predicates"].get(name, {}).get(key) for result, key in parts)] for name in names)
-    return _table(
+    return table(
         ["Predicate", "Household", "UNKNOWN", "Wrong TRUE", "By the detector", "Wrong TRUE", "Blocks", "Wrong TRUE"],
         rows,
     )
@@ -145,26 +133,26 @@ def _predicates() -> str:
         "wrong_true_rate": "Wrong TRUE",
         "calibration_error": "Calibration error",
     }
-    return _columns("Predicate", _result("accuracy")["predicates"], columns)
+    return by_columns("Predicate", _result("accuracy")["predicates"], columns)
 
 
 def _methods(model: str, parts: Sequence[str]) -> str:
     rows = {name: row for part in parts for name, row in _result(part, model)["rows"].items()}
-    return _columns("Method", rows, {key: title for key, title in SUMMARY.items() if key in rows["PHIER"]})
+    return by_columns("Method", rows, {key: title for key, title in SUMMARY.items() if key in rows["PHIER"]})
 
 
 def _states() -> str:
     states = _result("states")["rows"]["PHIER"]["states"]
-    return _columns("State", states, {"zero_shot": "No shot", "five_shot": "After 5 + 5"})
+    return by_columns("State", states, {"zero_shot": "No shot", "five_shot": "After 5 + 5"})
 
 
 def _ablation(part: str, model: str = "calvin") -> str:
-    return _columns("Model", _result("ablations", model)[part], dict(list(SUMMARY.items())[:3]))
+    return by_columns("Model", _result("ablations", model)[part], dict(list(SUMMARY.items())[:3]))
 
 
 def _shots(model: str = "calvin") -> str:
     curves = _result("shots", model)["curves"]
-    return _columns("True examples, and as many false", curves, {count: count for count in curves["PHIER"]})
+    return by_columns("True examples, and as many false", curves, {count: count for count in curves["PHIER"]})
 
 
 def _new_predicates() -> str:
@@ -173,27 +161,23 @@ def _new_predicates() -> str:
         "unknown_rate": "UNKNOWN",
         "answered_accuracy": "Right when answered",
     }
-    return _columns("Meaning", _result("new_predicates")["rows"], columns)
+    return by_columns("Meaning", _result("new_predicates")["rows"], columns)
 
 
-def _costs() -> str:
-    measures = {
-        "peak_gigabytes": ("The node's peak memory", "{:.2f} GB"),
-        "start_seconds": ("From start to the service appearing", "{:.0f} s"),
-        "queries": ("Queries in a call", "{}"),
-        "new_frame_ms": ("A call on a new 640x480 frame, median", "{:.0f} ms"),
-        "same_frame_ms": ("The same call on the same frame again", "{:.0f} ms"),
-    }
-    nodes = [_result("node", model) for model in ("household", "calvin")]
-    rows = [[title, *(form.format(node[key]) for node in nodes)] for key, (title, form) in measures.items()]
-    slowest = _result("new_predicates")["slowest_adapt_seconds"]
-    rows.append(["`adapt` of one predicate on ten images with cached features, slowest", "", f"{slowest:.1f} s"])
-    return _table(["Cost", "`household`", "`calvin`"], rows)
+def _fast() -> str:
+    names, keys = ("household", "household-fast"), ("balanced_accuracy", "unknown_rate", "wrong_true_rate")
+    states = [
+        {state: row for data in REAL_SETS for state, row in _result(data, one)["states"].items()} for one in names
+    ]
+    header = [f"`{name}`: {ANSWERS[key]}" if key == keys[0] else ANSWERS[key] for name in names for key in keys]
+    return table(
+        ["State", *header], ([state, *(one[state][key] for one in states for key in keys)] for state in states[0])
+    )
 
 
-TABLES: dict[str, Callable[[], str]] = {
+TABLES: Tables = {
     "headline": _headline,
-    "accuracy": lambda: _table(["Measure", ""], _accuracy_rows()),
+    "accuracy": lambda: table(["Measure", ""], _accuracy_rows()),
     "predicates": _predicates,
     "real_states": _real_states,
     "real_adapted": _real_adapted,
@@ -206,7 +190,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "household_added": lambda: _ablation("added", "household"),
     "household_removed": lambda: _ablation("removed", "household"),
     "methods": lambda: _methods("calvin", ("states", "pixel", "baselines", "vlm")),
-    "readings": lambda: _columns(
+    "readings": lambda: by_columns(
         "Method",
         _result("states")["rows"],
         {"unseen": "5 true and 5 false", "unseen_from_five_in_all": "3 true and 2 false"},
@@ -216,19 +200,5 @@ TABLES: dict[str, Callable[[], str]] = {
     "removed": lambda: _ablation("removed"),
     "shots": _shots,
     "new_predicates": _new_predicates,
-    "costs": _costs,
+    "fast": _fast,
 }
-
-
-def with_tables(page: str) -> str:
-    return re.sub(
-        r"(<!-- table (\w+) -->\n).*?(<!-- end -->)",
-        lambda match: f"{match[1]}\n{TABLES[match[2]]()}\n{match[3]}",
-        page,
-        flags=re.DOTALL,
-    )
-
-
-if __name__ == "__main__":
-    for path in (ROOT / page for page in PAGES):
-        path.write_text(with_tables(path.read_text(encoding="utf-8")), encoding="utf-8")

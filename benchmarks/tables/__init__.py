@@ -1,0 +1,20 @@
+"""Write the result files into the tables of the docs, between <!-- table NAME --> and <!-- end -->."""
+
+from __future__ import annotations
+
+import re
+
+from benchmarks.tables import attributes, costs, planning, states
+from benchmarks.tables.markdown import ROOT
+
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("models/*/README.md")])
+TABLES = states.TABLES | attributes.TABLES | planning.TABLES | costs.TABLES
+
+
+def with_tables(page: str) -> str:
+    return re.sub(
+        r"(<!-- table (\w+) -->\n).*?(<!-- end -->)",
+        lambda match: f"{match[1]}\n{TABLES[match[2]]()}\n{match[3]}",
+        page,
+        flags=re.DOTALL,
+    )

@@ -1,0 +1,116 @@
+"""Time and memory, and what the fast paths do to accuracy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from benchmarks.tables.markdown import Tables, by_columns, read, table
+
+MODELS = ("household", "household-fast")
+COUNTS = (1, 10, 100, 1000)
+PEERS = {"bare": "A bare SigLIP pass in torch", "pixel": "The `pixel` encoder", "smolvlm": "SmolVLM-256M"}
+
+
+def _times() -> str:
+    def cell(row: Any, key: str) -> str:
+        if key in row.get("extrapolated", ()):
+            return f"about {row[key]['median']:,.0f}, extrapolated"
+        return f"{row[key]['median']:,.0f} / {row[key]['p99']:,.0f}" if key in row else ""
+
+    rows = (
+        [PEERS.get(name, name), *(cell(row, f"new {count}") for count in COUNTS), f"{row['gigabytes']:.2f}"]
+        for name, row in read("speed_cpu")["rows"].items()
+    )
+    return table(["Facts on a new frame", *(f"{count:,}" for count in COUNTS), "Peak GB"], rows)
+
+
+def _by_model(title: str, measures: Callable[[dict[str, float], dict[str, float]], dict[str, str]]) -> str:
+    """`measures` gets the medians of a model's library and of its service."""
+    rows, columns = read("speed_cpu")["rows"], []
+    for model in MODELS:
+        library, service = (
+            {
+                key: value["median"] if isinstance(value, dict) else value
+                for key, value in rows[f"{model}, {way}"].items()
+            }
+            for way in ("library", "service")
+        )
+        columns.append(measures(library | {peer: rows[peer]["new 100"]["median"] for peer in PEERS}, service))
+    return table(
+        [title, *(f"`{model}`" for model in MODELS)], ([key, *(one[key] for one in columns)] for key in columns[0])
+    )
+
+
+def _ratios(library: dict[str, float], service: dict[str, float]) -> dict[str, str]:
+    hundred = library["new 100"]
+    return {
+        "100 facts, over one": f"{hundred / library['new 1']:.2f}",
+        "1,000 facts, over one": f"{library['new 1000'] / library['new 1']:.2f}",
+        "100 facts, over a bare pass": f"{hundred / library['bare']:.2f}",
+        "100 facts, over the `pixel` encoder's": f"1/{library['pixel'] / hundred:.0f}",
+        "A second call on the frame, over the first": f"{library['same 100'] / hundred:.2%}",
+        "What the service adds to a second call": f"{service['same 100'] - library['same 100']:.1f} ms",
+        "What it adds on a new frame": f"{service['new 100'] - hundred:.0f} ms",
+        "The same while a 30 Hz camera shares the cores": f"{service['busy'] - hundred:.0f} ms",
+        "An idle node under that camera": f"{service['idle_cores']:.0%} of a core",
+        "The node's peak memory": f"{service['gigabytes']:.2f} GB",
+        "Of that, its own and not a file's": f"{service['anonymous_gigabytes']:.2f} GB",
+        "From start to the service appearing": f"{service['start_seconds']:.0f} s",
+    }
+
+
+def _stages(library: dict[str, float], service: dict[str, float]) -> dict[str, str]:
+    titles = {
+        "backbone": "Resizing and the backbone",
+        "detector": "The detector",
+        "finding": "Finding 11 objects",
+        "facts": "Scoring and answering 100 facts",
+        "new_name_ms": "A name's first use",
+    }
+    return {title: f"{library[key]:.0f} ms" for key, title in titles.items()}
+
+
+def _headline(library: dict[str, float], service: dict[str, float]) -> dict[str, str]:
+    return {
+        "One fact on a new 640x480 frame": f"{service['new 1'] / 1000:.2f} s",
+        "100 facts on a new frame": f"{service['new 100'] / 1000:.2f} s",
+        "The same call again on that frame": f"{service['same 100']:.0f} ms",
+        "Peak memory": f"{service['gigabytes']:.2f} GB",
+    }
+
+
+def _runtimes() -> str:
+    rows: dict[str, dict[str, float]] = {}
+    for data in ("real_blocks", "real_rooms"):
+        published = read(f"household_{data}")
+        for runtime, result in read(f"runtimes_{data}")["runtimes"].items():
+            for state, accuracy in result["states"].items():
+                rows.setdefault(state, {})[runtime] = accuracy
+                if published["machine"]["bfloat16"]:
+                    rows[state]["openvino bfloat16"] = published["states"][state]["balanced_accuracy"]
+    return by_columns("State", rows, {name: name for name in sorted(next(iter(rows.values())), reverse=True)})
+
+
+def _soak() -> str:
+    soak = read("soak")
+    memory, codes = soak["gigabytes"], soak["error_codes"]
+    rows = [
+        ("Calls", soak["calls"]),
+        ("Of these, answered", codes.get("0", 0)),
+        ("A call's time: median, longest", f"{soak['median_seconds']:.1f} s, {soak['longest_seconds']:.1f} s"),
+        ("The swap's error code", soak["swap_error_code"]),
+        ("Memory: after warm-up, at the end, peak", ", ".join(f"{one:.2f} GB" for one in memory.values())),
+        ("Growth after warm-up", f"{soak['growth']:.1%}"),
+    ]
+    return table([f"In {soak['minutes']:g} minutes", ""], rows)
+
+
+TABLES: Tables = {
+    "times": _times,
+    "ratios": lambda: _by_model("Of medians", _ratios),
+    "stages": lambda: _by_model("Stage", _stages),
+    "cost_headline": lambda: _by_model("The node on two CPU cores", _headline),
+    "runtimes": _runtimes,
+    "soak": _soak,
+}

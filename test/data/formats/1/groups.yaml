@@ -1,0 +1,4 @@
+format_version: 1
+groups:
+  ripeness: [fresh, rotten]
+synonyms: {spoilt: rotten}
