@@ -4,7 +4,7 @@ SOURCES := CMakeLists.txt package.xml \
 	$(shell find action config launch models msg phier phier_ros srv -type f -not -path '*/__pycache__/*')
 IN_ENV := . scripts/env.sh &&
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test lint gpu
 
 setup: $(WORKSPACE)/built
 
@@ -26,3 +26,9 @@ lint: setup
 
 test: lint
 	$(IN_ENV) PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest
+
+gpu: setup
+	$(if $(PHOTOGRAPHS),,$(error Name a dataset to time on: make gpu PHOTOGRAPHS=DIR))
+	$(IN_ENV) python -c "from phier.devices import choose_device; choose_device('cuda')"
+	$(IN_ENV) PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -m cuda
+	$(IN_ENV) python -m benchmarks.speed "$(PHOTOGRAPHS)" --device cuda --skip smolvlm

@@ -106,6 +106,14 @@ def _soak() -> str:
     return table([f"In {soak['minutes']:g} minutes", ""], rows)
 
 
+def _scaling() -> str:
+    rows = (
+        [job, f"{row['usual']:,}", f"{row['usual_ms']:,.0f}", f"{row['tenfold_ms']:,.0f}"]
+        for job, row in read("scaling")["rows"].items()
+    )
+    return table(["Size of the job", "Usual", "Its cost in ms", "At ten times that"], rows)
+
+
 TABLES: Tables = {
     "times": _times,
     "ratios": lambda: _by_model("Of medians", _ratios),
@@ -113,4 +121,5 @@ TABLES: Tables = {
     "cost_headline": lambda: _by_model("The node on two CPU cores", _headline),
     "runtimes": _runtimes,
     "soak": _soak,
+    "scaling": _scaling,
 }
