@@ -17,7 +17,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import phier
 from phier import perception, view
-from phier.backbones import load_backbone, openvino_blocks
+from phier.backbones import blocks, load_backbone, openvino_blocks
 from phier.backbones.blocks import PLAIN, halved
 from phier.backbones.detector import Detector
 from phier.backbones.from_transformers import load_pretrained
@@ -49,10 +49,10 @@ def plain():
     return phier.load(device="cpu", runtime="torch")
 
 
-@pytest.mark.parametrize("bfloat16", sorted({False, openvino_blocks.has_bfloat16()}))
+@pytest.mark.parametrize("bfloat16", [False, True])
 @pytest.mark.parametrize("kind", ["SiglipVisionModel", "CLIPVisionModelWithProjection"])
 def test_both_runtimes_give_the_features_of_transformers(tmp_path, monkeypatch, kind, bfloat16):
-    monkeypatch.setattr(openvino_blocks, "has_bfloat16", lambda: bfloat16)
+    monkeypatch.setattr(blocks, "has_bfloat16", lambda: bfloat16)  # without it, OpenVINO runs the graph in float32
     name, options = (
         (toys.tiny_siglip(tmp_path), {}) if "Sig" in kind else (toys.tiny_clip(tmp_path), {"projection_dim": 24})
     )
@@ -62,7 +62,7 @@ def test_both_runtimes_give_the_features_of_transformers(tmp_path, monkeypatch, 
     torch.testing.assert_close(
         ours.pooled, reference.get("image_embeds", reference.get("pooler_output")), atol=1e-4, rtol=0
     )
-    assert (exact.runtime, fast.runtime.split()[0]) == (PLAIN, "openvino")
+    assert (exact.runtime, fast.runtime) == (PLAIN, "openvino bfloat16" if bfloat16 else f"{PLAIN}, 16-bit weights")
     assert (quick.patches - ours.patches).norm() < 0.02 * ours.patches.norm()
 
 
@@ -79,23 +79,24 @@ def test_the_detector_proposes_what_transformers_does(tmp_path, size):
 
 def test_the_default_runtime_keeps_the_answers(household, plain):
     fast, exact = (probabilities(model.ask(toys.PHOTOGRAPH, QUERIES)) for model in (household, plain))
-    assert (household.runtime.split()[0], plain.runtime) == ("openvino", PLAIN)
+    assert household.runtime != plain.runtime == PLAIN
     assert np.abs(fast - exact).mean() < 0.01
 
 
-def test_a_runtime_that_fails_gives_way_with_a_warning(toy_recipe, caplog):
+def test_a_runtime_that_fails_gives_way_with_a_warning(toy_recipe, caplog, monkeypatch):
+    monkeypatch.setattr(blocks, "has_bfloat16", lambda: True)
     with mock.patch.object(openvino_blocks.openvino, "Core", side_effect=RuntimeError("unknown processor")):
         assert load_backbone(toy_recipe.backbone, None, CPU, fast=True).runtime == PLAIN
     assert "unknown processor" in caplog.text
 
 
 def test_half_precision_checks_itself(toy_recipe):
-    blocks, tokens = load_backbone(toy_recipe.backbone, None, CPU).blocks, torch.randn(1, 16, 32)
-    half = halved(blocks, tokens)
+    exact, tokens = load_backbone(toy_recipe.backbone, None, CPU).blocks, torch.randn(1, 16, 32)
+    half = halved(exact, tokens)
     assert (half(tokens).dtype, next(half.parameters()).dtype) == (torch.float32, torch.float16)
-    torch.testing.assert_close(half(tokens), blocks(tokens), atol=0.02, rtol=0)
+    torch.testing.assert_close(half(tokens), exact(tokens), atol=0.02, rtol=0)
     with pytest.raises(ArithmeticError, match="half precision"):
-        halved(blocks, 1e5 * tokens)
+        halved(exact, 1e5 * tokens)
 
 
 def test_the_fast_model_is_the_default_with_a_smaller_detector():
@@ -148,7 +149,7 @@ def test_only_mapped_weights_are_given_back_and_they_keep_their_values(tmp_path)
 
 def test_threads_are_as_asked_and_neither_telemetry_nor_a_text_encoder_is_loaded(calvin):
     script = """
-import sys, phier, torch
+import sys, phier, torch, phier.backbones.openvino_blocks
 model = phier.load("calvin", "cpu", threads=1)
 model.warm_up()
 loaded = [name in sys.modules for name in ("openvino", "openvino_telemetry")]

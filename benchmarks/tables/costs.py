@@ -89,7 +89,7 @@ def _runtimes() -> str:
                 rows.setdefault(state, {})[runtime] = accuracy
                 if published["machine"]["bfloat16"]:
                     rows[state]["openvino bfloat16"] = published["states"][state]["balanced_accuracy"]
-    return by_columns("State", rows, {name: name for name in sorted(next(iter(rows.values())), reverse=True)})
+    return by_columns("State", rows, {name: name for name in sorted(next(iter(rows.values())), key=len)})
 
 
 def _soak() -> str:

@@ -5,15 +5,19 @@ from __future__ import annotations
 import copy
 import logging
 from collections.abc import Iterable
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from phier.backbones.paging import MappedWeights, keep_heap, release_cuda_libraries
+
 logger = logging.getLogger(__name__)
 
 PLAIN = "torch float32"
 LEAST_LIKENESS = 0.99  # the mean cosine between a fast path's tokens and the plain path's
+_PROCESSOR = Path("/proc/cpuinfo")
 
 
 class Blocks(nn.Module):
@@ -30,17 +34,24 @@ class Blocks(nn.Module):
         return tokens.float()
 
 
+def has_bfloat16() -> bool:
+    return _PROCESSOR.exists() and "_bf16" in _PROCESSOR.read_text()  # x86's avx512_bf16 or amx_bf16
+
+
 def accelerated(blocks: Blocks, probe: Tensor) -> Blocks:
     """The fastest stand-in for frozen `blocks` on their device; or, with a warning, the blocks themselves.
 
     `probe` is (1, N, C), the tokens of some picture.
     """
     try:
-        if probe.device.type == "cpu":
-            from phier.backbones.openvino_blocks import OpenVinoBlocks
+        if probe.device.type != "cpu":
+            return halved(blocks, probe)
+        release_cuda_libraries()
+        if not has_bfloat16():
+            return compacted(blocks)
+        from phier.backbones.openvino_blocks import OpenVinoBlocks
 
-            return OpenVinoBlocks(blocks, probe)
-        return halved(blocks, probe)
+        return OpenVinoBlocks(blocks, probe)
     except Exception as error:  # OpenVINO is missing or does not know the processor, or the GPU's driver fails
         logger.warning("the fast path cannot be used (%s). Running in %s, which is slower", error, PLAIN)
         return blocks
@@ -53,3 +64,23 @@ def halved(blocks: Blocks, probe: Tensor) -> Blocks:
     if not likeness >= LEAST_LIKENESS:
         raise ArithmeticError(f"in half precision its features have a likeness of {likeness:.3f} to the exact ones")
     return half
+
+
+class _CompactLinear(nn.Module):
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self._weight, self.bias = layer.weight.half(), layer.bias
+        MappedWeights([layer.weight]).release()
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return functional.linear(inputs, self._weight.float(), self.bias)
+
+
+def compacted(blocks: Blocks) -> Blocks:
+    """In float32 torch is near the processor's limit, and no runtime gains much. This halves the weights' memory."""
+    keep_heap()
+    for parent in list(blocks.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, nn.Linear):
+                setattr(parent, name, _CompactLinear(child))
+    return Blocks(blocks.layers, f"{PLAIN}, 16-bit weights")

@@ -1,17 +1,13 @@
-"""Transformer blocks on the CPU, through OpenVINO.
+"""Transformer blocks on a CPU with bfloat16, through OpenVINO.
 
 The graph is built straight from the weights. That takes a second, so there is no converted model to cache.
-A processor with bfloat16 computes in it. Any other computes in float32, from weights that are stored in 8 bits, which
-saves memory and no time. Computing in 8 bits is faster still, but changes too many answers.
 """
 
 from __future__ import annotations
 
-import math
 import sys
 import threading
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,7 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from phier.backbones.blocks import Blocks
-from phier.backbones.paging import MappedWeights, release_cuda_libraries, trim_heap
+from phier.backbones.paging import MappedWeights, trim_heap
 
 _CONVERTER = "openvino.tools.ovc"
 if _hidden := _CONVERTER not in sys.modules:  # OpenVINO would import its converter, which reports to Intel's telemetry
@@ -32,7 +28,6 @@ finally:
         del sys.modules[_CONVERTER]
 
 STAGE = 6  # blocks that are compiled together; their float32 weights are resident meanwhile
-GROUP = 64  # weights that share a scale, in 8 bits
 
 _ACTIVATIONS = {
     "gelu": lambda x: ops.gelu(x, "ERF"),
@@ -41,27 +36,21 @@ _ACTIVATIONS = {
 }
 
 
-def has_bfloat16() -> bool:
-    return "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-
-
 class OpenVinoBlocks(Blocks):
     def __init__(self, plain: Blocks, probe: Tensor) -> None:
-        core, bfloat16 = openvino.Core(), has_bfloat16()
-        super().__init__((), "openvino bfloat16" if bfloat16 else "openvino float32, 8-bit weights")
-        store = partial(ops.constant, shared_memory=True) if bfloat16 else _eight_bits
+        super().__init__((), "openvino bfloat16")
+        core = openvino.Core()
         options = {
-            "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 else "f32",
+            "INFERENCE_PRECISION_HINT": "bf16",
             "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
             "INFERENCE_NUM_THREADS": torch.get_num_threads(),
             "ENABLE_CPU_PINNING": False,  # the rest of the robot runs here too
         }
         self._requests, self._lock = [], threading.Lock()
         self._weights = MappedWeights(plain.parameters())  # which the graphs point into
-        release_cuda_libraries()
         for start in range(0, len(plain.layers), STAGE):
             layers = list(plain.layers)[start : start + STAGE]
-            request = core.compile_model(_graph(layers, probe.shape, store), "CPU", options).create_infer_request()
+            request = core.compile_model(_graph(layers, probe.shape), "CPU", options).create_infer_request()
             request.infer([probe.numpy()])  # which packs the weights
             self._requests.append(request)
             self._weights.release()
@@ -77,9 +66,10 @@ class OpenVinoBlocks(Blocks):
             return tokens.copy()
 
 
-def _graph(layers: Sequence[Any], shape: Sequence[int], store: Callable[[np.ndarray], Any]) -> Any:
+def _graph(layers: Sequence[Any], shape: Sequence[int]) -> Any:
     def linear(inputs: Any, layer: nn.Linear) -> Any:
-        return ops.add(ops.matmul(inputs, store(layer.weight.numpy()), False, True), layer.bias.numpy())
+        weights = ops.constant(layer.weight.numpy(), shared_memory=True)
+        return ops.add(ops.matmul(inputs, weights, False, True), layer.bias.numpy())
 
     tokens = given = ops.parameter(list(shape), np.float32)
     for layer in layers:
@@ -99,13 +89,3 @@ def _graph(layers: Sequence[Any], shape: Sequence[int], store: Callable[[np.ndar
 def _norm(tokens: Any, layer: nn.LayerNorm) -> Any:
     standard = ops.mvn(tokens, np.array([-1]), True, layer.eps, "inside_sqrt")
     return ops.add(ops.multiply(standard, layer.weight.numpy()), layer.bias.numpy())
-
-
-def _eight_bits(weights: np.ndarray) -> Any:
-    groups = weights.reshape(len(weights), -1, math.gcd(weights.shape[1], GROUP))
-    low, high = groups.min(-1, keepdims=True).clip(max=0), groups.max(-1, keepdims=True).clip(0)
-    step = np.maximum(high - low, 1e-12) / 255
-    zero = np.round(-low / step)
-    stored = (one.clip(0, 255).astype(np.uint8) for one in (np.round(groups / step) + zero, zero))
-    levels, offset = (ops.convert(ops.constant(one), np.float32) for one in stored)
-    return ops.reshape(ops.multiply(ops.subtract(levels, offset), step), np.array(weights.shape), False)

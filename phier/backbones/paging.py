@@ -16,6 +16,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 _MAPS = Path("/proc/self/maps")
 _READ_ONLY = re.compile(r"^(\w+)-(\w+) r-.p ([^\n]*)\n.*?^Anonymous: +(\d+)", re.MULTILINE | re.DOTALL)
 _libc: Any = ctypes.CDLL(None) if _MAPS.exists() else None
@@ -62,3 +63,10 @@ def trim_heap() -> None:
     """glibc keeps freed memory for later, which after a one-off job never comes."""
     if trim := getattr(_libc, "malloc_trim", None):
         trim(0)
+
+
+def keep_heap() -> None:
+    """glibc would give a layer's activations back to the kernel, and fault them in again for the next layer."""
+    if configure := getattr(_libc, "mallopt", None):
+        configure(_M_MMAP_THRESHOLD, 32 << 20)
+        configure(_M_TRIM_THRESHOLD, 96 << 20)
