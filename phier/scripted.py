@@ -32,7 +32,7 @@ class Step(Settings):
             raise ValueError(str(error)) from error
         if twice := [fact for fact in parsed if parsed.count(fact) > 1]:
             raise ValueError(f"{twice[0]} is given twice; keep one")
-        return {text: value.lower() if isinstance(value, str) else value for text, value in facts.items()}
+        return facts
 
 
 class Script(Settings):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -64,5 +64,28 @@ def read_yaml(kind: type[S], path: Path, newest: int, error: type[PhierError]) -
         raise error(f"cannot read {path} as YAML: {cause}") from cause
     if not isinstance(content, dict):
         raise error(f"{path} must hold `key: value` lines")
-    check_version(content.pop("format_version", 1), newest, path, error)
-    return validate(kind, content, path, error)
+    check_version(content.pop(_spelling("format_version", content), 1), newest, path, error)
+    return validate(kind, _respelt(kind, content), path, error)
+
+
+def _spelling(key: str, content: dict[Any, Any]) -> Any:
+    return next((one for one in content if str(one).lower() == key), key)
+
+
+def _respelt(kind: Any, value: Any) -> Any:
+    """With the keys and keywords that `kind` declares in its own case. Names that the user chose stay as they are."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is None and isinstance(kind, type) and issubclass(kind, BaseModel) and isinstance(value, dict):
+        keys = {_spelling(key, value): key for key in kind.model_fields if key not in value}
+        named = {keys.get(key, key): one for key, one in value.items()}
+        types: dict[Any, Any] = {key: field.annotation for key, field in kind.model_fields.items()}
+        return {key: _respelt(types.get(key), one) for key, one in named.items()}
+    if origin is Literal:
+        return value.lower() if isinstance(value, str) and value.lower() in arguments else value
+    if origin is dict:
+        return {key: _respelt(arguments[1], one) for key, one in value.items()} if isinstance(value, dict) else value
+    if origin is tuple:
+        return [_respelt(arguments[0], one) for one in value] if isinstance(value, list) else value
+    for alternative in arguments:
+        value = _respelt(alternative, value)
+    return value

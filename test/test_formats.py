@@ -4,6 +4,7 @@ The models' large tensors repeat a short run of values, so that they compress to
 """
 
 import lzma
+import re
 import shutil
 
 import pytest
@@ -75,6 +76,24 @@ def test_files_that_people_write(stored):
         (2, True),
         (None, False),
     ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"), [(Recipe, "recipe"), (Hierarchy, "hierarchy"), (Bindings, "bindings"), (Script, "script")]
+)
+def test_keys_and_keywords_may_have_any_case(stored, kind, name):
+    def loud(match):
+        return match[0] if match[0] in ("handempty:", "charged:") else match[0].upper()
+
+    text = re.sub(r"\b[a-z_]+:|(?<=: )open|false", loud, (stored / f"{name}.yaml").read_text())
+    (stored / "loud.yaml").write_text(f"# A comment\n{text}")
+    assert kind.read(stored / "loud.yaml") == kind.read(stored / f"{name}.yaml")
+
+
+def test_a_key_in_two_cases_is_refused(stored):
+    (stored / "twice.yaml").write_text("Epochs: 1\nEPOCHS: 2")
+    with pytest.raises(phier.PhierError, match="EPOCHS"):
+        Recipe.read(stored / "twice.yaml")
 
 
 def test_a_checkpoint(stored):

@@ -69,7 +69,8 @@ def test_watched_facts_are_latched_follow_the_scene_and_lapse_with_the_camera(pa
     assert "stale frame" in latest(heard, UNKNOWN).reason
     assert pair.set("watch", [""]).successful
     wait_until(lambda: not heard[-1].states)
-    assert list(wait_until(lambda late=pair.listen(PredicateStates, "facts", LATCHED): late)[0].states) == []  # noqa: B008
+    late = pair.listen(PredicateStates, "facts", LATCHED)
+    assert not wait_until(lambda: late)[0].states
 
 
 def test_waiting_succeeds_times_out_and_is_canceled(pair, lifted):

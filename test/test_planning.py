@@ -171,7 +171,9 @@ def test_grounding_does_not_overrule_a_models_wide_band(make):
     assert len(state.unknown) == len(state.answers) == 2
 
 
-@pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
+@pytest.mark.parametrize(
+    "saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n"), lambda text: text.replace("\n", "\r")]
+)
 def test_only_perceived_facts_change_in_the_problems_text(make, saved):
     grounder = make(saved(KITCHEN), saved(ERRAND), "objects:\n  CUP_1: red mug\n")
     odds = {"on-top(red mug, table)": 5, "closed(drawer)": 5, "open(drawer)": 2}

@@ -109,9 +109,10 @@ def read_pddl(path: Path) -> str:
     except OSError as error:
         raise PlanningError(f"cannot read {path} ({error.strerror}). Give the path of a PDDL file") from error
     try:
-        return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except UnicodeDecodeError as error:
         raise PlanningError(f"{path} is not UTF-8 text. Save it as UTF-8") from error
+    return re.sub(r"\r(?!\n)", "\n", text)  # for the parser, a lone CR would not end a comment
 
 
 def _init_entries(text: str) -> Iterator[tuple[int, int, list[str]]]:
