@@ -104,6 +104,7 @@ def test_the_solver_matches_brute_force(seed):
     assert values.tolist() == allowed[scores.argmax()].tolist()
     exact = [scores.max() - scores[allowed[:, at] != values[at]].max(initial=-np.inf) for at in range(8)]
     assert np.minimum(margins, 2) == pytest.approx(np.minimum(exact, 2))
+    assert (margins <= np.add(exact, 1e-6)).all()
 
 
 def test_the_hierarchy_settles_contradictions_and_nothing_else():

@@ -9,13 +9,14 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import Bounds, LinearConstraint, milp
-from scipy.sparse import coo_array
+from scipy.optimize import Bounds, LinearConstraint, linprog, milp
+from scipy.sparse import coo_array, vstack
 from scipy.sparse.csgraph import connected_components
 
 from phier.errors import PlanningError
 
 TIME_LIMIT = 30.0  # seconds for one solve
+SURE = 2.0  # times the margin that is enough; from there on, a quick bound stands for the margin
 
 
 class Literal(NamedTuple):
@@ -78,24 +79,38 @@ class _Part:
 
     def solve(self, enough: float) -> Solution:
         """Each round finds the best rival that differs in some variable whose margin is not yet known."""
-        best = self._best()
+        best = self._best(Bounds(0, 1))
         if best is None:
             raise PlanningError(_IMPOSSIBLE)
-        margins = np.full(len(best), np.nan)
+        least = self._least_margins(best)
+        held = least >= SURE * enough  # no near rival differs in these, and holding them still makes the rounds small
+        margins, cap = np.where(held, least, np.nan), least[held].min(initial=math.inf)
         while (rest := np.isnan(margins)).any():
             differs = tuple(Literal(self._members[column], bool(best[column])) for column in np.flatnonzero(rest))
-            rival = self._best(Count(differs, 1, math.inf))
+            rival = self._best(Bounds(best & held, best | ~held), Count(differs, 1, math.inf))
             loss = math.inf if rival is None else max(float(self._odds[best].sum() - self._odds[rival].sum()), 0)
-            margins[rest & ((rival != best) | (loss >= enough))] = loss
+            margins[rest & ((rival != best) | (loss >= enough))] = min(loss, cap)
         return Solution(best, margins)
 
-    def _best(self, *extra: Count) -> np.ndarray | None:
+    def _least_margins(self, best: np.ndarray) -> np.ndarray:
+        """Lower bounds, from the reduced costs of the linear relaxation."""
+        rules = self._matrix(self._rules)
+        matrix, capped = rules.A.tocsr(), np.isfinite(rules.ub)
+        relaxed = linprog(
+            -self._odds, vstack([matrix[capped], -matrix]), np.hstack([rules.ub[capped], -rules.lb]), bounds=(0, 1)
+        )
+        if not relaxed.success:
+            return np.zeros(len(best))
+        costs: np.ndarray = np.where(best, -relaxed.upper.marginals, relaxed.lower.marginals)
+        return costs + float(relaxed.fun + self._odds[best].sum())
+
+    def _best(self, bounds: Bounds, *extra: Count) -> np.ndarray | None:
         while True:  # cycles are too many to list, so each is forbidden once it turns up
             found = milp(
                 -self._odds,
                 constraints=self._matrix([*self._rules, *extra]),
                 integrality=1,
-                bounds=Bounds(0, 1),
+                bounds=bounds,
                 options={"time_limit": TIME_LIMIT, "mip_rel_gap": 0},
             )
             if found.status == 2:
