@@ -23,7 +23,8 @@ from phier_ros.srv import QueryPredicates
 
 __all__ = ["Client", "Reply"]
 
-POLL = 0.02  # seconds between looks for the service and at the deadlines, while a call is open
+POLL = 0.02  # seconds between looks for the service, while a call waits for it to appear
+REST = 0.5  # seconds between looks at the deadlines; a reply wakes the thread by itself
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,7 @@ class Client:
     def _run(self) -> None:
         try:
             while not self._closed and self._node.context.ok():
-                self._executor.spin_once(timeout_sec=POLL if self._calls else 0.5)
+                self._executor.spin_once(timeout_sec=POLL if any(call.sent is None for call in self._calls) else REST)
                 for call in self._calls.copy():
                     self._advance(call)
                     if call.reply.done():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import traceback
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -61,10 +62,11 @@ class ClassifierNode(LifecycleNode):
         self._unloaded = Status(DiagnosticStatus.WARN, f"loading {settings.model}")
         self.get_logger().info(self._unloaded.message)
         try:
-            self._configured = _Configured(
-                make_decoder(settings.image_decoder),
-                Pupil(settings, self.get_fully_qualified_name(), partial(self.load_model, settings)),
-            )
+            decoder, load = make_decoder(settings.image_decoder), partial(self.load_model, settings)
+            # A thread that has run torch keeps a pool of helpers until it ends, and a second pool slows the worker's.
+            with ThreadPoolExecutor(1) as loader:
+                pupil = loader.submit(Pupil, settings, self.get_fully_qualified_name(), load).result()
+            self._configured = _Configured(decoder, pupil)
         except Exception as error:  # rclpy would swallow it without a word
             self._unloaded = Status(DiagnosticStatus.ERROR, f"cannot configure: {error}")
             self.get_logger().error(self._unloaded.message if isinstance(error, PhierError) else traceback.format_exc())
