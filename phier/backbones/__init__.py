@@ -20,6 +20,8 @@ def backbone_for(
 ) -> Backbone:
     """The backbone of a stored model. Models that leave it frozen share one copy."""
     key = source.name, source.revision, device, fast
+    if (earlier := _in_use.get(key)) and not earlier.folder.is_dir():  # its text tower could no longer be loaded
+        del _in_use[key]
     backbone = (shared and _in_use.get(key)) or load_backbone(*key)
     if backbone.preprocessing != preprocessing:
         raise ModelError(
