@@ -24,4 +24,13 @@
       <useBuiltinTransports>false</useBuiltinTransports>
     </rtps>
   </participant>
+  <!-- A reply is dropped if its caller is so new that discovery has not matched it within this time; 0.1 s by default. -->
+  <publisher profile_name="service">
+    <qos>
+      <reliability>
+        <kind>RELIABLE</kind>
+        <max_blocking_time><sec>5</sec></max_blocking_time>
+      </reliability>
+    </qos>
+  </publisher>
 </profiles>
