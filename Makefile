@@ -3,6 +3,7 @@ WORKSPACE := .venv/workspace
 SOURCES := CMakeLists.txt package.xml \
 	$(shell find action config launch models msg phier phier_ros srv -type f -not -path '*/__pycache__/*')
 IN_ENV := . scripts/env.sh &&
+PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest
 
 .PHONY: setup demo test lint gpu
 
@@ -25,10 +26,10 @@ lint: setup
 	$(IN_ENV) ruff check . && ruff format --check . && mypy && lint-imports --no-cache
 
 test: lint
-	$(IN_ENV) PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest
+	$(IN_ENV) OMP_NUM_THREADS=1 $(PYTEST) -p xdist -n 2 --dist loadfile --no-loadscope-reorder
 
 gpu: setup
 	$(if $(PHOTOGRAPHS),,$(error Name a dataset to time on: make gpu PHOTOGRAPHS=DIR))
 	$(IN_ENV) python -c "from phier.devices import choose_device; choose_device('cuda')"
-	$(IN_ENV) PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -m cuda
+	$(IN_ENV) $(PYTEST) -m cuda
 	$(IN_ENV) python -m benchmarks.speed "$(PHOTOGRAPHS)" --device cuda --skip smolvlm

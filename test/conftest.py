@@ -2,12 +2,14 @@ import os
 
 import pytest
 import toys
+from filelock import FileLock
 
 import phier
 from phier.cli import main
 from phier.data.cache import cached_features
 from phier.data.dataset import read_dataset
 from phier.shipped_files import CONFIG
+from phier.training.recipe import Recipe
 from phier.training.train import train
 
 # Every ROS process of the tests stays on this computer, in a domain of its own.
@@ -52,12 +54,31 @@ def household():
 
 
 @pytest.fixture(scope="session")
-def renders(tmp_path_factory):
+def made_once(tmp_path_factory):
+    """Gives a folder that `fill` has filled, in this worker or in another."""
+    own = tmp_path_factory.getbasetemp()
+    common = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+    def make(name, fill):
+        with FileLock(common / f"{name}.lock"):
+            if not (common / f"{name}.done").exists():
+                fill(common / name)
+                (common / f"{name}.done").touch()
+        return common / name
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def renders(made_once):
     """Household and block frames of a seed that the shipped model was not trained on."""
-    folders = {scene: tmp_path_factory.mktemp(scene) for scene in ("household", "blocks")}
-    for scene, folder in folders.items():
-        assert main(["render", scene, "--out", str(folder), "--count", "24", "--seed", "7", "--split", "test"]) == 0
-    return {scene: read_dataset(folder) for scene, folder in folders.items()}
+
+    def render(folder):
+        assert (
+            main(["render", folder.name, "--out", str(folder), "--count", "24", "--seed", "7", "--split", "test"]) == 0
+        )
+
+    return {scene: read_dataset(made_once(scene, render)) for scene in ("household", "blocks")}
 
 
 @pytest.fixture(scope="session")
@@ -72,16 +93,14 @@ def perceptions(calvin, frames):
 
 
 @pytest.fixture(scope="session")
-def toy_recipe(tmp_path_factory):
+def toy_recipe(made_once):
     """A recipe with tiny random encoders, on drawings of coloured boxes."""
-    return toys.make_recipe(tmp_path_factory.mktemp("toy"))
+    return Recipe.read(made_once("toy", toys.write_recipe) / "recipe.yaml")
 
 
 @pytest.fixture(scope="session")
-def toy_folder(toy_recipe, tmp_path_factory):
-    out = tmp_path_factory.mktemp("toy_model")
-    train(toy_recipe, out, "cpu")
-    return out
+def toy_folder(toy_recipe, made_once):
+    return made_once("toy_model", lambda out: train(toy_recipe, out, "cpu"))
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """The node in a process of its own, and a camera and a planner that reach it over DDS."""
 
 import array
+import io
 import itertools
 import math
 import os
@@ -17,6 +18,7 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from phier_ros.msg import PredicateState
 from phier_ros.srv import QueryPredicates
+from PIL import Image as Picture
 from rcl_interfaces.srv import SetParameters
 from rclpy.action import ActionClient
 from rclpy.duration import Duration
@@ -30,7 +32,7 @@ TRUE, FALSE, UNKNOWN = PredicateState.TRUTH_TRUE, PredicateState.TRUTH_FALSE, Pr
 SECOND = 10**9
 PATIENCE = 120  # seconds; only a failing test waits this long
 LIFTED = ["Lifted(red box)"]  # a query for the toy model
-_namespaces = (f"/rig{index}" for index in itertools.count())
+_namespaces = (f"/rig{os.getpid()}_{index}" for index in itertools.count())
 
 
 def wait_until(condition):
@@ -47,6 +49,12 @@ def image_message(fields):
 
 def raw(picture, *how):
     return image_message(encode(picture, *how or ["rgb8"]))
+
+
+def jpeg(picture):
+    buffer = io.BytesIO()
+    Picture.fromarray(picture).save(buffer, "JPEG", quality=95)
+    return CompressedImage(format="rgb8; jpeg compressed bgr8", data=array.array("B", buffer.getvalue()))
 
 
 def check_failure(reply, code, cause):

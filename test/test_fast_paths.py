@@ -1,8 +1,6 @@
 """OpenVINO, half precision and graph replay against plain torch. Only the tests marked cuda need a GPU."""
 
 import gc
-import subprocess
-import sys
 from itertools import permutations
 from pathlib import Path
 from unittest import mock
@@ -145,17 +143,6 @@ def test_only_mapped_weights_are_given_back_and_they_keep_their_values(tmp_path)
     MappedWeights([mapped, own]).release()
     assert before - resident() > 30_000
     assert mapped.min() == own.min() == 1
-
-
-def test_threads_are_as_asked_and_neither_telemetry_nor_a_text_encoder_is_loaded(calvin):
-    script = """
-import sys, phier, torch, phier.backbones.openvino_blocks
-model = phier.load("calvin", "cpu", threads=1)
-model.warm_up()
-loaded = [name in sys.modules for name in ("openvino", "openvino_telemetry")]
-print(torch.get_num_threads(), *loaded, "_text_side" in vars(model.backbone))
-"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["1", "True", "False", "False"]
 
 
 class Capturable(TorchDispatchMode):

@@ -16,10 +16,13 @@ def refuse(event, arguments):
         attempts.append(arguments)
         raise OSError("no network")
 sys.addaudithook(refuse)
-import phier
-answer = phier.load("calvin").ask(sys.argv[1], "Open(drawer)")[0]
-beside = ("rclpy", "phier.training", "phier.data", "phier.scenes", "phier.language", "phier.adaptation")
-print(phier.__file__, answer.truth.name, attempts, [name for name in beside if name in sys.modules])
+import phier, phier.backbones.openvino_blocks, torch
+model = phier.load("calvin", "cpu", threads=1)
+model.warm_up()
+answer = model.ask(sys.argv[1], "Open(drawer)")[0]
+beside = ("phier.training", "phier.data", "phier.scenes", "phier.language", "phier.adaptation")
+loaded = [name for name in ("rclpy", "openvino_telemetry", *beside) if name in sys.modules]
+print(phier.__file__, answer.truth.name, attempts, loaded, torch.get_num_threads(), "_text_side" in vars(model.backbone))
 """
 
 
@@ -27,7 +30,7 @@ def run(*command, **options):
     return subprocess.check_output(command, text=True, **options)
 
 
-def test_pip_builds_a_wheel_from_git_that_answers_with_no_network_ros_or_training_code(calvin, tmp_path):
+def test_pip_builds_a_wheel_from_git_that_answers_with_no_network_and_loads_only_what_it_needs(calvin, tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     for name in ("phier", "config", "models"):
         shutil.copytree(toys.ROOT / name, source / name)
@@ -41,7 +44,7 @@ def test_pip_builds_a_wheel_from_git_that_answers_with_no_network_ros_or_trainin
     for folder in ("config", "models"):
         for file in (toys.ROOT / folder).rglob("*.*"):
             assert (site / "phier" / "shipped" / file.relative_to(toys.ROOT)).is_file()
-    away = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
+    away = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site), "OMP_NUM_THREADS": "2"}}
     assert "ground" in run(site / "bin" / "phier", "--help", **away)
     expected = [str(site / "phier" / "__init__.py"), calvin.ask(FRAME, "Open(drawer)")[0].truth.name, "[]", "[]"]
-    assert run(sys.executable, "-c", OFFLINE, FRAME, **away).split() == expected
+    assert run(sys.executable, "-c", OFFLINE, FRAME, **away).split() == [*expected, "1", "False"]

@@ -1,7 +1,5 @@
 """The service, called across processes over real DDS."""
 
-import array
-import io
 import math
 import signal
 import time
@@ -10,7 +8,7 @@ import numpy as np
 import pytest
 import toys
 from diagnostic_msgs.msg import DiagnosticStatus
-from encoding import ENCODINGS, encode
+from encoding import encode
 from phier_ros.msg import ErrorCode
 from PIL import Image as Picture
 from rcl_interfaces.srv import DescribeParameters
@@ -24,12 +22,12 @@ from ros_rig import (
     Rig,
     check_failure,
     image_message,
+    jpeg,
     raw,
     toy_rig,
     wait_until,
 )
-from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CompressedImage, Image
+from sensor_msgs.msg import Image
 
 import phier
 from phier.images import read_image
@@ -69,12 +67,6 @@ def box():
     return raw(toys.draw_boxes(np.random.default_rng(0))[0])
 
 
-def jpeg(picture):
-    buffer = io.BytesIO()
-    Picture.fromarray(picture).save(buffer, "JPEG", quality=95)
-    return CompressedImage(format="rgb8; jpeg compressed bgr8", data=array.array("B", buffer.getvalue()))
-
-
 def test_the_message_and_the_library_agree_on_truth_values():
     assert (
         [truth.value for truth in (phier.Truth.UNKNOWN, phier.Truth.TRUE, phier.Truth.FALSE)]
@@ -99,14 +91,6 @@ def test_answers_match_the_library_in_order_and_bad_queries_spoil_nothing(rig, c
     assert {TRUE, FALSE, UNKNOWN} == {one.truth for one in reply.states}
     assert all(one.header == reply.states[0].header and one.header.frame_id == "static_camera" for one in reply.states)
     assert (rig.ask_now([]).error_code, list(rig.ask_now([]).states)) == (ErrorCode.OK, [])
-
-
-def test_every_colour_encoding_and_jpeg(rig, drawer):
-    encodings = [name for name in ENCODINGS if "mono" not in name]
-    for index, encoding in enumerate([*encodings, "jpeg"]):
-        is_open = bool(index % 2)
-        rig.play(jpeg(drawer[is_open]) if encoding == "jpeg" else raw(drawer[is_open], encoding, 3, True))
-        assert rig.ask_now(OPEN).states[0].truth == (TRUE if is_open else FALSE), encoding
 
 
 @pytest.mark.parametrize("encoding", ["mono8", "mono16"])
@@ -237,23 +221,6 @@ def test_lifecycle_under_a_manager(toy_folder, box, tmp_path):
         check_failure(rig.ask(LIFTED), ErrorCode.ERROR_INACTIVE, "not active")
         assert all(map(rig.transition, ["cleanup", "configure", "activate"]))
         assert rig.ask_now(LIFTED).error_code == ErrorCode.OK
-
-
-def test_simulated_time_that_is_missing_stands_still_or_jumps_back(toy_folder, box):
-    with toy_rig(toy_folder, use_sim_time="true") as rig:
-        rig.ready().play(box, stamp=lambda _: 50 * SECOND)
-        rig.ask_until(lambda reply: "/clock is silent" in reply.message, LIFTED)
-        clock = Clock()
-        clock.clock.sec = 50
-        publisher = rig.publisher(Clock, "/clock")
-        rig.node.create_timer(0.02, lambda: publisher.publish(clock))
-        rig.ask_until(lambda reply: reply.error_code == ErrorCode.OK, LIFTED, not_before=50 * SECOND)
-        check_failure(rig.ask(LIFTED, 51 * SECOND, timeout=0.2), ErrorCode.ERROR_STALE_FRAME, "not_before")
-        rig.play(None)
-        assert rig.set("max_frame_age", 1000).successful
-        time.sleep(0.3)
-        clock.clock.sec = 10
-        rig.ask_until(lambda reply: "jumped back" in reply.message, LIFTED)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -3,19 +3,21 @@
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from encoding import ENCODINGS
 from phier_ros.msg import ErrorCode
 from rclpy.serialization import deserialize_message, serialize_message
 from rclpy.time import Time
-from ros_rig import FALSE, LIFTED, SECOND, TRUE, UNKNOWN, check_failure, raw, toy_rig, wait_until
+from ros_rig import FALSE, LIFTED, SECOND, TRUE, UNKNOWN, check_failure, jpeg, raw, toy_rig, wait_until
 from rosbags import rosbag2
 from rosbags.typesys import Stores, get_typestore
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 
-from phier_ros.parameters import MAX_QUERIES
+from phier_ros.parameters import MAX_QUERIES, NodeSettings
 from phier_ros.worker import MAX_WAITING_CALLS
 
 pytestmark = pytest.mark.usefixtures("ros")
@@ -69,6 +71,27 @@ def check_serves(rig, lifted):
     assert rig.ask_now(LIFTED).states[0].truth == TRUE
 
 
+@contextmanager
+def simulated_time(rig):
+    """Gives the message that is published on /clock meanwhile."""
+    clock, publisher = Clock(), rig.publisher(Clock, "/clock")
+    timer = rig.node.create_timer(0.02, lambda: publisher.publish(clock))
+    assert rig.set("use_sim_time", True).successful
+    try:
+        yield clock
+    finally:
+        timer.cancel()
+        rig.set("use_sim_time", False)
+
+
+def test_a_camera_that_changes_to_every_colour_encoding_and_jpeg(rig, lifted):
+    encodings = [name for name in ENCODINGS if "mono" not in name]
+    for index, encoding in enumerate([*encodings, "jpeg"]):
+        holds = bool(index % 2)
+        rig.play(jpeg(lifted[holds]) if encoding == "jpeg" else raw(lifted[holds], encoding, 3, True))
+        assert rig.ask_now(LIFTED).states[0].probability == pytest.approx(float(holds), abs=0.25), encoding
+
+
 @pytest.mark.parametrize("level", [2, 253])
 def test_black_and_saturated_frames_show_nothing(rig, level):
     rig.play(raw(np.random.default_rng(0).integers(level - 2, level + 3, (48, 64, 3), np.uint8) | np.uint8(4)))
@@ -105,18 +128,31 @@ def test_past_the_limits_calls_are_refused_and_all_are_answered(rig, lifted):
     assert [rig.result(call).states[0].truth for call in calls] == [FALSE] * MAX_WAITING_CALLS + [UNKNOWN] * 5
 
 
+def test_simulated_time_that_is_missing_stands_still_or_jumps_back(rig, lifted):
+    assert rig.set("use_sim_time", True).successful
+    rig.play(raw(lifted[True]), stamp=lambda _: 50 * SECOND)
+    rig.ask_until(lambda reply: "/clock is silent" in reply.message, LIFTED)
+    with simulated_time(rig) as clock:
+        clock.clock.sec = 50
+        rig.ask_until(lambda reply: reply.error_code == ErrorCode.OK, LIFTED, not_before=50 * SECOND)
+        check_failure(rig.ask(LIFTED, 51 * SECOND, timeout=0.2), ErrorCode.ERROR_STALE_FRAME, "not_before")
+        rig.play(None)
+        assert rig.set("max_frame_age", 1000).successful
+        time.sleep(0.3)
+        clock.clock.sec = 10
+        rig.ask_until(lambda reply: "jumped back" in reply.message, LIFTED)
+    assert rig.set("max_frame_age", NodeSettings().max_frame_age).successful
+
+
 def test_a_bag_that_is_replayed_in_a_loop(rig, lifted, tmp_path):
     start, story = 10**18, [True, True, False]
     with rosbag2.Writer(tmp_path / "bag", version=9) as bag:
         topic = bag.add_connection("image", "sensor_msgs/msg/Image", typestore=get_typestore(Stores.LATEST))
         for index, holds in enumerate(story):
             bag.write(topic, start + index * SECOND, serialize_message(raw(lifted[holds])))
-    clock, publisher = Clock(), rig.publisher(Clock, "/clock")
-    timer = rig.node.create_timer(0.02, lambda: publisher.publish(clock))
     rig.play(raw(lifted[True]), lambda _: start)
     rig.ask_until(lambda reply: "use_sim_time:=true" in reply.message, LIFTED)
-    assert rig.set("use_sim_time", True).successful
-    try:
+    with simulated_time(rig) as clock:
         for _ in range(2):
             with rosbag2.Reader(tmp_path / "bag") as bag:
                 for (_, stamp, data), holds in zip(bag.messages(), story, strict=True):
@@ -125,9 +161,6 @@ def test_a_bag_that_is_replayed_in_a_loop(rig, lifted, tmp_path):
                     time.sleep(0.2)
                     (state,) = rig.ask(LIFTED, stamp, 30).states
                     assert (state.truth, state.header.stamp) == (TRUE if holds else FALSE, clock.clock)
-    finally:
-        timer.cancel()
-        rig.set("use_sim_time", False)
 
 
 def test_every_transition_during_a_query(toy_folder, lifted):

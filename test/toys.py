@@ -142,8 +142,8 @@ def tiny_open_clip(folder, vision):
     return f"open_clip:{folder}"
 
 
-def make_recipe(folder):
-    return Recipe(
+def write_recipe(folder):
+    recipe = Recipe(
         dataset=write_boxes(folder / "data", 200, seed=0),
         backbone=tiny_siglip(folder / "siglip"),
         predicate_encoder=tiny_bert(folder / "bert"),
@@ -152,6 +152,7 @@ def make_recipe(folder):
         batch_size=8,
         calibration={"frame_margin": None},
     )
+    (folder / "recipe.yaml").write_text(recipe.model_dump_json(exclude_unset=True))
 
 
 def find_picture(model, query, truth):
