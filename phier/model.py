@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +33,8 @@ from phier.replay.static import ENCODERS
 from phier.routing import Router
 from phier.view import View
 
+TRIM_EVERY = 16  # frames on the CPU, whose passes leave ever more free holes in the heap
+
 
 class Model:
     """Made by `phier.load`."""
@@ -52,6 +55,7 @@ class Model:
         self.router = Router(info, readouts)
         self.player: Player | None = None
         self._last: tuple[np.ndarray, View] | None = None
+        self._frames = count(1)
 
     @staticmethod
     def open(folder: Path, device: str, attributes: Path | None = None, fast: bool = True) -> Model:
@@ -119,6 +123,8 @@ class Model:
         picture, last = read_image(image), self._last
         if not last or not np.array_equal(last[0], picture):
             picture = picture.copy()  # the caller may draw on its array meanwhile
+            if self.device.type == "cpu" and next(self._frames) % TRIM_EVERY == 0:
+                trim_heap()
             with minding_memory():
                 last = self._last = picture, self.view(self.perceive(self.encode(picture)))
         return last[1]
