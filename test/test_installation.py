@@ -22,7 +22,8 @@ model.warm_up()
 answer = model.ask(sys.argv[1], "Open(drawer)")[0]
 beside = ("phier.training", "phier.data", "phier.scenes", "phier.language", "phier.adaptation")
 loaded = [name for name in ("rclpy", "openvino_telemetry", *beside) if name in sys.modules]
-print(phier.__file__, answer.truth.name, attempts, loaded, torch.get_num_threads(), "_text_side" in vars(model.backbone))
+print(phier.__file__, answer.truth.name, attempts, loaded)
+print(torch.get_num_threads(), "_text_side" in vars(model.backbone))
 """
 
 
