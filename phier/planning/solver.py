@@ -101,8 +101,8 @@ class _Part:
         )
         if not relaxed.success:
             return np.zeros(len(best))
-        costs: np.ndarray = np.where(best, -relaxed.upper.marginals, relaxed.lower.marginals)
-        return costs + float(relaxed.fun + self._odds[best].sum())
+        costs = np.where(best, -relaxed.upper.marginals, relaxed.lower.marginals)
+        return np.asarray(costs + relaxed.fun + self._odds[best].sum())
 
     def _best(self, bounds: Bounds, *extra: Count) -> np.ndarray | None:
         while True:  # cycles are too many to list, so each is forbidden once it turns up
