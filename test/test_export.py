@@ -21,14 +21,7 @@ from phier.images import probe_picture
 from phier.perception import State
 from phier.training.train import train
 
-OFFLINE = """
-import sys
-attempts = []
-def refuse(event, arguments):
-    if event in ("socket.connect", "socket.getaddrinfo"):
-        attempts.append(arguments)
-        raise OSError("no network")
-sys.addaudithook(refuse)
+OFFLINE = f"""{toys.NO_NETWORK}
 import phier
 model = phier.load(sys.argv[1])
 print(model.ask(sys.argv[2], "LeftOf(flag, hat)")[0].truth.name, len(model.look(sys.argv[2]).describe()) > 0, attempts)

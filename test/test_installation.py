@@ -8,14 +8,7 @@ import sys
 import toys
 
 FRAME = toys.ROOT / "examples" / "calvin" / "stacked.png"
-OFFLINE = """
-import sys
-attempts = []
-def refuse(event, arguments):
-    if event in ("socket.connect", "socket.getaddrinfo"):
-        attempts.append(arguments)
-        raise OSError("no network")
-sys.addaudithook(refuse)
+OFFLINE = f"""{toys.NO_NETWORK}
 import phier, phier.backbones.openvino_blocks, torch
 model = phier.load("calvin", "cpu", threads=1)
 model.warm_up()

@@ -23,6 +23,16 @@ COLOURS = {"red box": (230, 30, 30), "blue box": (30, 30, 230), "green box": (30
 TRAINED = ("red box", "blue box")
 SIZE, SIDE = 64, 12
 TOWER = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+# The start of a script, after which each use of the network fails and is listed in `attempts`.
+NO_NETWORK = """
+import sys
+attempts = []
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo"):
+        attempts.append(arguments)
+        raise OSError("no network")
+sys.addaudithook(refuse)
+"""
 
 
 def draw_boxes(rng, names=TRAINED):
