@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from phier.backbones.blocks import has_bfloat16
 from phier.data.layout import read_info
 from phier.evaluation import Outcome, measure
 from phier.files import write_json
@@ -41,7 +42,7 @@ def write_result(path: Path, dataset: Path, content: dict[str, object]) -> None:
     named = re.search(r"model name\s*: (.*)", cpu.read_text()) if cpu.exists() else None
     machine = {
         "processor": named[1] if named else platform.machine(),
-        "bfloat16": cpu.exists() and "bf16" in cpu.read_text(),
+        "bfloat16": has_bfloat16(),
         "cores": os.cpu_count(),
         "threads": torch.get_num_threads(),
         "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
