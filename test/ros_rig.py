@@ -97,7 +97,7 @@ class Rig:
         self.node.create_timer(0.05, self._tick)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
-        self._spinning, self._actions = True, []
+        self._spinning, self._actions, self._services = True, {}, {}
         self._spinner = threading.Thread(target=self._spin, daemon=True)
         self._spinner.start()
 
@@ -113,7 +113,7 @@ class Rig:
             print(self.log)
             self._spinning = False
             self._spinner.join()
-            for client in self._actions:
+            for client in self._actions.values():
                 client.destroy()
             self.node.destroy_node()
             self._log.close()
@@ -126,8 +126,9 @@ class Rig:
         self.statuses |= {one.name: one for one in message.status if one.hardware_id == f"{self.namespace}/phier"}
 
     def _tick(self):
+        now = self.now()  # first, so that a picture which has been replaced never gets a later stamp
         for topic, (message, stamp) in self._playing.items():
-            message.header.stamp = Time(nanoseconds=stamp(self.now())).to_msg()
+            message.header.stamp = Time(nanoseconds=stamp(now)).to_msg()
             self.publisher(type(message), topic).publish(message)
 
     @property
@@ -161,15 +162,27 @@ class Rig:
         self.node.create_subscription(kind, f"phier/{topic}", heard.append, qos)
         return heard
 
+    def _in_spinner(self, function, *arguments):
+        """rclpy's action client sends a request before it records it, so another thread's spin can lose the reply."""
+        return self.result(self._executor.create_task(function, *arguments))
+
     def start(self, kind, name, feedback=None, **fields):
         """Return the goal's handle."""
-        client = ActionClient(self.node, kind, f"phier/{name}")
-        self._actions.append(client)
+        if name not in self._actions:
+            self._actions[name] = self._in_spinner(ActionClient, self.node, kind, f"phier/{name}")
+        client = self._actions[name]
         wait_until(client.server_is_ready)
-        return self.result(client.send_goal_async(kind.Goal(**fields), feedback))
+        return self.result(self._in_spinner(client.send_goal_async, kind.Goal(**fields), feedback))
+
+    def cancel(self, goal):
+        self.result(self._in_spinner(goal.cancel_goal_async))
+
+    def ending(self, goal):
+        """The future of its status and result."""
+        return self._in_spinner(goal.get_result_async)
 
     def outcome(self, goal):
-        return self.result(goal.get_result_async()).result
+        return self.result(self.ending(goal)).result
 
     def send(self, queries, not_before=0, timeout=0.0):
         wait = Duration(nanoseconds=round(timeout * 1e9)).to_msg()
@@ -194,7 +207,9 @@ class Rig:
         return future.result()
 
     def call(self, kind, name, **fields):
-        client = self.node.create_client(kind, f"phier/{name}")
+        if name not in self._services:
+            self._services[name] = self.node.create_client(kind, f"phier/{name}")
+        client = self._services[name]
         wait_until(client.service_is_ready)
         return self.result(client.call_async(kind.Request(**fields)))
 

@@ -134,7 +134,8 @@ def test_a_camera_that_dies_and_returns_at_1080p(rig, drawer):
     rig.ask_now(OPEN)
     rig.play(None)
     time.sleep(1.2)
-    check_failure(rig.ask(OPEN, timeout=0.1), ErrorCode.ERROR_STALE_FRAME, "camera is still running")
+    check_failure(rig.ask(OPEN, timeout=0.1), ErrorCode.ERROR_STALE_FRAME, "max_frame_age")
+    rig.ask_until(lambda reply: "camera is still running" in reply.message)
     assert rig.status("camera")[0].level == DiagnosticStatus.ERROR
     rig.play(raw(np.asarray(Picture.fromarray(drawer[False]).resize((1920, 1080)))))
     assert rig.ask_now(OPEN).states[0].truth == FALSE

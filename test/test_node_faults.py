@@ -43,13 +43,13 @@ Model.encode = faulty
 main()
 """
 VANISHING = """
-import os, sys, time, rclpy
+import os, sys, rclpy
 from phier_ros.client import Client
 rclpy.init(args=[])
 client = Client(name=sys.argv[1])
 assert client.wait_until_ready(60)
 client.ask_async("Lifted(red box)", client.now() + rclpy.duration.Duration(seconds=1), 10)
-time.sleep(0.3)
+client.ask("Lifted(red box)")  # so the call before it has arrived
 os._exit(0)
 """
 
@@ -111,7 +111,7 @@ def test_a_client_that_vanishes_harms_no_other(rig, lifted):
     check_serves(rig, lifted)
     calls = int(rig.status("model")[1]["calls"])
     subprocess.run([sys.executable, "-c", VANISHING, f"{rig.namespace}/phier"], check=True, timeout=120)
-    wait_until(lambda: int(rig.status("model")[1]["calls"]) > calls)
+    wait_until(lambda: int(rig.status("model")[1]["calls"]) == calls + 2)
     check_serves(rig, lifted)
 
 
@@ -158,9 +158,10 @@ def test_a_bag_that_is_replayed_in_a_loop(rig, lifted, tmp_path):
                 for (_, stamp, data), holds in zip(bag.messages(), story, strict=True):
                     clock.clock = Time(nanoseconds=stamp).to_msg()
                     rig.play(deserialize_message(bytes(data), Image), lambda _, stamp=stamp: stamp)
-                    time.sleep(0.2)
-                    (state,) = rig.ask(LIFTED, stamp, 30).states
-                    assert (state.truth, state.header.stamp) == (TRUE if holds else FALSE, clock.clock)
+                    reply = rig.ask_until(
+                        lambda reply: reply.states[0].header.stamp == clock.clock, LIFTED, not_before=stamp
+                    )
+                    assert reply.states[0].truth == (TRUE if holds else FALSE)
 
 
 def test_every_transition_during_a_query(toy_folder, lifted):

@@ -83,12 +83,12 @@ def test_waiting_succeeds_times_out_and_is_canceled(pair, lifted):
     wait_until(lambda: feedback and feedback[-1].feedback.states[0].truth == FALSE)
     late = pair.outcome(wait(timeout=Duration(sec=1)))
     assert (late.error_code, late.message) == (ErrorCode.ERROR_TIMEOUT, "Lifted(red box) is FALSE.")
-    doomed.cancel_goal_async()
-    assert pair.result(doomed.get_result_async()).status == GoalStatus.STATUS_CANCELED
+    pair.cancel(doomed)
+    assert pair.result(pair.ending(doomed)).status == GoalStatus.STATUS_CANCELED
     for queries in ([], ["Open("], ZORP):
         assert pair.outcome(wait(queries)).error_code == ErrorCode.ERROR_INVALID_REQUEST
     show(pair, lifted[True], lifted[True])
-    done = pair.result(goal.get_result_async())
+    done = pair.result(pair.ending(goal))
     assert (done.status, done.result.error_code, done.result.states[0].truth) == (GoalStatus.STATUS_SUCCEEDED, 0, TRUE)
 
 
@@ -129,7 +129,7 @@ def test_what_is_taught_serves_at_once_survives_a_kill_and_can_be_undone(toy_fol
             saved = rig.call(SaveExample, "save_example", not_before=moment, **label)
             assert np.array_equal(read_image(saved.image), picture)
         assert (saved.examples, Path(saved.image).is_relative_to(tmp_path)) == (12, True)
-        ending = rig.start(Adapt, "adapt").get_result_async()
+        ending = rig.ending(rig.start(Adapt, "adapt"))
         while not ending.done():
             assert rig.ask(LIFTED).error_code == ErrorCode.OK
             time.sleep(0.05)
