@@ -5,7 +5,6 @@ from __future__ import annotations
 import array
 import logging
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from rclpy.node import Node
@@ -15,7 +14,6 @@ from phier import overlay
 from phier_ros.camera import Camera
 from phier_ros.decoding import Decoder
 from phier_ros.diagnostics import CameraMonitor
-from phier_ros.frames import Frame
 from phier_ros.parameters import NodeSettings
 from phier_ros.pupil import Pupil
 from phier_ros.sight import Sight
@@ -29,10 +27,10 @@ class Session:
     def __init__(
         self, node: Node, settings: Callable[[], NodeSettings], pupil: Pupil, decoder: Decoder, debug_images: Any
     ) -> None:
-        self.pupil, self._settings, self._debug_images, start = pupil, settings, debug_images, settings()
+        self.pupil, self._debug_images, start = pupil, debug_images, settings()
         self.cameras: dict[str, Camera] = {}
-        self.sight = Sight(lambda: pupil.model, {name: partial(self._fresh_frame, name) for name in start.cameras})
-        self._watcher = Watcher(self.sight, settings, self._show)
+        self.sight = Sight(lambda: pupil.model, self.cameras, settings)
+        self._watcher = Watcher(self.sight, self._show)
         self.worker = Worker(self.sight, self._watcher, self._show)
         try:
             for name in start.cameras:
@@ -55,9 +53,6 @@ class Session:
         self.worker.close()
         for camera in self.cameras.values():
             camera.close()
-
-    def _fresh_frame(self, camera: str, not_before: int) -> Frame:
-        return self.cameras[camera].fresh_frame(not_before, self._settings())
 
     def _show(self) -> None:
         """Publish the last answers as a picture, if anyone is looking."""

@@ -13,9 +13,11 @@ from std_msgs.msg import Header
 from phier.answer import Answer
 from phier.fusion import fuse, has_say, log_odds
 from phier.planning.consistency import reconcile
+from phier_ros.camera import Camera
 from phier_ros.errors import EarlyFrameError, FrameError, InvalidRequestError
 from phier_ros.frames import Frame
 from phier_ros.msg import PredicateState
+from phier_ros.parameters import NodeSettings
 
 if TYPE_CHECKING:
     from phier.model import Model
@@ -50,21 +52,33 @@ class Glance:
 
 
 class Sight:
-    def __init__(self, model: Callable[[], Model], cameras: Mapping[str, Callable[[int], Frame]]) -> None:
-        """Each camera gives its newest frame, if that was taken from a moment on."""
-        self.model, self._cameras = model, cameras
+    def __init__(
+        self, model: Callable[[], Model], cameras: Mapping[str, Camera], settings: Callable[[], NodeSettings]
+    ) -> None:
+        self.model, self._cameras, self.settings = model, cameras, settings
         self._seen: dict[str, tuple[Model, np.ndarray, View]] = {}
         self.backbone_passes, self.backbone_seconds = 0, 0.0  # the second is of the last pass
         self.last: tuple[Glance, list[Answer]] | None = None  # for the debug image
 
-    def glance(self, not_before: int = 0, camera: str | None = None, hurry: bool = True) -> Glance:
-        """A camera that has failed is left out. One that has yet to catch up is waited for, unless in a `hurry`."""
+    def glance(
+        self,
+        not_before: int = 0,
+        camera: str | None = None,
+        hurry: bool = True,
+        held: Mapping[str, Frame] | None = None,
+    ) -> Glance:
+        """A camera that has failed is left out. One that has yet to catch up is waited for, unless in a `hurry`.
+
+        A frame that is `held` stands in for its camera's newest, provided that it meets `not_before`.
+        """
         if camera and camera not in self._cameras:
             raise InvalidRequestError(f"there is no camera {camera!r:.80}. Use one of: {', '.join(self._cameras)}")
-        glance = Glance({}, {})
+        glance, settings = Glance({}, {}), self.settings()
         for name in self._cameras if camera is None else [camera or next(iter(self._cameras))]:
             try:
-                frame = self._cameras[name](not_before)
+                frame = (held or {}).get(name)
+                if frame is None or frame.taken(settings) < not_before:
+                    frame = self._cameras[name].fresh_frame(not_before, settings)
                 frame.picture  # noqa: B018 (decoding may fail)
                 glance.frames[name] = frame
             except FrameError as error:

@@ -56,8 +56,8 @@ def _settled(old: Reading, recent: Sequence[Reading], enough: bool) -> Reading:
 class Watcher:
     """The worker's background work: one round reads every watch's queries from new frames."""
 
-    def __init__(self, sight: Sight, settings: Callable[[], NodeSettings], after_round: Callable[[], None]) -> None:
-        self._sight, self._settings, self._after_round = sight, settings, after_round
+    def __init__(self, sight: Sight, after_round: Callable[[], None]) -> None:
+        self._sight, self._after_round = sight, after_round
         self.watches: tuple[Watch, ...] = ()  # replaced whole, by any thread
         self._round: Iterator[None] | None = None
         self._next = 0.0
@@ -69,7 +69,7 @@ class Watcher:
         return self._next if self._round or any(watch.queries for watch in self.watches) else math.inf
 
     def step(self) -> None:
-        watches, settings = self.watches, self._settings()
+        watches, settings = self.watches, self._sight.settings()
         self._round = self._round or self._read(watches, settings)
         try:
             next(self._round)

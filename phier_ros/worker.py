@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, Protocol, TypeVar
 
 from phier_ros.errors import BusyError, CallError, FrameError, InactiveError
+from phier_ros.frames import Frame
 from phier_ros.sight import Glance, Sight
 
 MAX_WAITING_CALLS = 256
@@ -86,12 +87,7 @@ class Worker:
             soonest = min([self._background.due, *(call.deadline for call in self._calls)])
             self._news.wait(None if math.isinf(soonest) else soonest - time.monotonic())
             self._news.clear()
-            served = False
-            for call in self._calls.copy():
-                served |= not self._closed and self._attempt(call)
-                if served and time.monotonic() > max(self._background.due, stepped) + PATIENCE:
-                    break
-            if served:
+            if served := self._serve_round():
                 self.wake()  # calls may have been passed over, or frames missed
             now, due = time.monotonic(), self._background.due
             if not self._closed and now > (max(due, stepped) + PATIENCE if served else due):
@@ -100,11 +96,28 @@ class Worker:
         for call in self._calls:
             call.outcome.set_exception(InactiveError())
 
-    def _attempt(self, call: Call[Any]) -> bool:
+    def _serve_round(self) -> bool:
+        """Whether any waiting call was served.
+
+        The calls share frames, and so passes. Each frame was the newest after they had all arrived. The round ends
+        soon after its first reply, so that no answer is much older than that one.
+        """
+        held: dict[str, Frame] = {}
+        end = math.inf
+        for call in self._calls.copy():
+            if self._closed or time.monotonic() > end:
+                break
+            if self._attempt(call, held):
+                end = min(end, time.monotonic() + min(PATIENCE, self._sight.settings().max_frame_age))
+        return end < math.inf
+
+    def _attempt(self, call: Call[Any], held: dict[str, Frame]) -> bool:
         """Whether the call was served. If not, it waits for another frame."""
         hurry = time.monotonic() >= call.deadline
         try:
-            value = call.work(self._sight.glance(call.not_before, call.camera, hurry))
+            glance = self._sight.glance(call.not_before, call.camera, hurry, held)
+            held |= glance.frames
+            value = call.work(glance)
         except Exception as error:
             if isinstance(error, FrameError) and not hurry:
                 return False

@@ -1,9 +1,13 @@
 """Whatever happens, a call gets a right answer or UNKNOWN with the cause. test_node.py has the cameras' faults."""
 
+import itertools
+import math
 import subprocess
 import sys
 import time
+from collections import Counter
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,7 +22,8 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 
 from phier_ros.parameters import MAX_QUERIES, NodeSettings
-from phier_ros.worker import MAX_WAITING_CALLS
+from phier_ros.sight import Sight
+from phier_ros.worker import MAX_WAITING_CALLS, Call, Worker
 
 pytestmark = pytest.mark.usefixtures("ros")
 NOT_FINITE, FULL, SLOW = 1, 2, 3
@@ -113,6 +118,34 @@ def test_a_client_that_vanishes_harms_no_other(rig, lifted):
     subprocess.run([sys.executable, "-c", VANISHING, f"{rig.namespace}/phier"], check=True, timeout=120)
     wait_until(lambda: int(rig.status("model")[1]["calls"]) == calls + 2)
     check_serves(rig, lifted)
+
+
+def test_waiting_calls_share_a_frame_unless_they_need_a_later_one(rig, lifted):
+    message, shades = marked(lifted[True], SLOW), itertools.count()
+
+    def stamp(now):  # no two frames are alike
+        message.data[3] = next(shades) % 256
+        return now
+
+    rig.play(message, stamp)
+    moment = rig.now() + SECOND
+    calls = [rig.send(LIFTED, moment + delay, 60) for delay in [0] * 6 + [SECOND // 4]]
+    states = [rig.result(call).states[0] for call in calls]
+    *shared, late = (Time.from_msg(state.header.stamp).nanoseconds for state in states)
+    assert {state.truth for state in states} == {TRUE}
+    assert len(set(shared)) <= 2  # a frame may arrive while the node goes through the calls
+    assert (min(shared) >= moment, late >= moment + SECOND // 4) == (True, True)
+
+
+def test_a_shared_frame_is_given_up_after_max_frame_age():
+    """The camera has a new frame at every look, and each call takes more than half of max_frame_age."""
+    camera = SimpleNamespace(fresh_frame=lambda *_: SimpleNamespace(picture=object(), taken=lambda _: 0))
+    sight = Sight(None, {"image": camera}, lambda: NodeSettings(max_frame_age=0.1))
+    worker = Worker(sight, SimpleNamespace(due=math.inf), lambda: None)
+    calls = [worker.submit(Call(lambda glance: time.sleep(0.06) or glance, 0, 0)) for _ in range(10)]
+    uses = Counter(call.result(60).frames["image"].picture for call in calls)
+    worker.close()
+    assert max(uses.values()) <= 3
 
 
 def test_past_the_limits_calls_are_refused_and_all_are_answered(rig, lifted):
