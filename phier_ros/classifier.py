@@ -59,7 +59,7 @@ def _run(make_node: Callable[[], ClassifierNode], signals: list[int]) -> int:
     except ConfigError as error:
         rclpy.logging.get_logger("phier").error(str(error))
         rclpy.shutdown()
-        return 1
+        sys.exit(1)  # the ordinary way, by which DDS frees the half-made node's shared memory
     closing = threading.Event()
     spinner = threading.Thread(target=_serve, args=(node, closing), name="phier-executor", daemon=True)
     spinner.start()

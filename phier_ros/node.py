@@ -111,8 +111,13 @@ class ClassifierNode(LifecycleNode):
         self._facts.follow(self.settings.read().watch)
 
     def destroy_node(self) -> None:
+        """rclpy leaves actions and the state machine alive. DDS would then keep its shared memory past the process."""
         self._diagnostics.close()
+        for server in self._servers:
+            if isinstance(server, ActionServer):
+                server.destroy()
         super().destroy_node()
+        self._state_machine.destroy_when_not_in_use()
 
     def _changed(self, old: NodeSettings, new: NodeSettings) -> None:
         if new.watch != old.watch:

@@ -1,8 +1,10 @@
 """The service, called across processes over real DDS."""
 
 import math
+import re
 import signal
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -232,12 +234,15 @@ def test_a_signal_during_inference_ends_the_node_quietly_with_every_call_answere
         rig.ask_now(OPEN)
         rig.play(jpeg(drawer[False]), topic="camera/compressed")
         running = rig.send(OPEN, rig.now() + SECOND // 20, timeout=10)
+        maps = Path(f"/proc/{rig.process.pid}/maps").read_text()
+        segments = set(map(Path, re.findall(r"/dev/shm/fastrtps_[0-9a-f]{16}$", maps, re.MULTILINE)))
         time.sleep(0.15)
         rig.process.send_signal(number)
         assert rig.process.wait(PATIENCE) == 0
         assert rig.result(waiting).error_code == ErrorCode.ERROR_INACTIVE
         assert rig.result(running).error_code in (ErrorCode.OK, ErrorCode.ERROR_INACTIVE)
         assert "Traceback" not in rig.log
+        assert not all(map(Path.exists, segments)), "the node left its shared memory behind"
 
 
 def test_a_signal_while_loading_ends_the_node_quietly():
