@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 import rclpy
@@ -24,6 +24,7 @@ from phier_ros.parameters import NodeSettings
 CHECKS = ("topic", "qos", "encoding", "frame rate", "clock")
 IMAGE_TYPES = {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"}
 SETTINGS = NodeSettings()
+ANNOUNCEMENT = 3.5  # seconds within which Fast DDS hears of every process, unless a packet is lost
 SLOW = 2.0  # frames a second, below which a call with not_before waits noticeably
 
 
@@ -36,9 +37,14 @@ def examine(node: Node, topic: str, seconds: float) -> Iterator[Finding]:
         frames[:] = [camera.newest] if camera.newest else []
         arrivals.extend(frame.arrival.steady for frame in frames)
 
-    camera, end = Camera(node, topic, SETTINGS, decode_image, note), time.monotonic() + seconds
-    while time.monotonic() < end:
-        rclpy.spin_once(node, timeout_sec=0.05)
+    def listen(until: float, enough: Callable[[], bool] = lambda: False) -> None:
+        while time.monotonic() < until and not enough():
+            rclpy.spin_once(node, timeout_sec=0.05)
+
+    camera, start = Camera(node, topic, SETTINGS, decode_image, note), time.monotonic()
+    listen(start + 2 * ANNOUNCEMENT, lambda: any(map(node.count_publishers, camera.topics)))
+    if any(map(node.count_publishers, camera.topics)):
+        listen(max(time.monotonic() + seconds, start + ANNOUNCEMENT))  # its other subscribers must be known too
     yield (found := _topic(node, camera))
     if found.status == "fault":
         return

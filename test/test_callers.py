@@ -107,11 +107,11 @@ def test_callers_import_no_torch():
 
 def test_the_doctor_names_each_fault_and_its_remedy(mock, toy_folder, lifted, capsys):
     def examine(topic, *options):
-        arguments = ["--model", str(toy_folder), "--topic", f"{mock.namespace}/{topic}", "--seconds", "3", "--json"]
+        arguments = ["--model", str(toy_folder), "--topic", f"{mock.namespace}/{topic}", "--seconds", "1", "--json"]
         status = main(["doctor", *arguments, *options])
         findings = json.loads(capsys.readouterr().out)
         faults = {one["check"]: one["message"] for one in findings if one["status"] == "fault"}
-        assert (status, len(findings)) == (int(bool(faults)), 8)
+        assert (status, len(findings)) == (int(bool(faults)), 8), findings
         return faults
 
     mock.play(raw(lifted[True]))
@@ -125,6 +125,7 @@ def test_the_doctor_names_each_fault_and_its_remedy(mock, toy_folder, lifted, ca
     faults = examine("image", "--model", "nowhere")
     deaf.destroy_node()
     remedies = {"model": "one of", "qos": "best_effort", "encoding": "colour topic", "clock": "use_sim_time"}
-    assert {check: remedies[check] in message for check, message in faults.items()} == dict.fromkeys(remedies, True)
+    assert list(faults) == list(remedies), faults
+    assert all(remedy in faults[check] for check, remedy in remedies.items()), faults
     mock.play(None)
     assert "no frame arrived" in examine("image")["frame rate"]

@@ -14,7 +14,7 @@ from phier.text_table import table
 def register(commands: Commands) -> None:
     add = add_command(commands, "doctor", run, "model", "device").add_argument
     add("--topic", default="/image", help="the camera's (default: %(default)s)")
-    add("--seconds", type=at_least(1), default=5, help="how long to listen (default: %(default)s)")
+    add("--seconds", type=at_least(1), default=5, help="how long to listen to the camera (default: %(default)s)")
     add("--use-sim-time", action="store_true", help="take the time from /clock, as the node then must too")
 
 
