@@ -110,7 +110,4 @@ def toy(toy_folder):
 
 @pytest.fixture(scope="session")
 def lifted(toy):
-    """Drawings in which the toy model finds the red box lifted, and not."""
-    return {
-        holds: toys.find_picture(toy, "Lifted(red box)", phier.Truth[str(holds).upper()]) for holds in (True, False)
-    }
+    return {holds: toys.find_lifted(toy, holds) for holds in (True, False)}

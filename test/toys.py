@@ -160,12 +160,13 @@ def write_recipe(folder):
         image_encoder=tiny_vit(folder / "vit"),
         epochs=12,
         batch_size=8,
-        calibration={"frame_margin": None},
+        calibration={"frame_margin": None, "max_error": 0.1},  # so that one mistake in validation moves no band
     )
     (folder / "recipe.yaml").write_text(recipe.model_dump_json(exclude_unset=True))
 
 
-def find_picture(model, query, truth):
-    """A drawing of which the model says so."""
-    pictures = (draw_boxes(np.random.default_rng(seed))[0] for seed in range(100))
-    return next(picture for picture in pictures if model.ask(picture, query)[0].truth is truth)
+def find_lifted(model, holds):
+    """A drawing in which the red box is plainly lifted, or plainly not, and the model says so."""
+    drawings = (draw_boxes(np.random.default_rng(seed)) for seed in range(100))
+    plain = (picture for picture, boxes in drawings if (26 - boxes["red box"][1]) * (1 if holds else -1) > 12)
+    return next(one for one in plain if model.ask(one, "Lifted(red box)")[0].truth.name == str(holds).upper())
