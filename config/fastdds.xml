@@ -8,7 +8,7 @@
     <transport_descriptor>
       <transport_id>large_shared_memory</transport_id>
       <type>SHM</type>
-      <segment_size>67108864</segment_size>
+      <segment_size>33554432</segment_size> <!-- room for a 4K colour frame -->
     </transport_descriptor>
     <transport_descriptor>
       <transport_id>udp</transport_id>

@@ -54,6 +54,8 @@ class ClassifierNode(LifecycleNode):
     def load_model(self, settings: NodeSettings, name: str) -> Model:
         attributes, threads = settings.attribute_model or None, settings.threads or None
         model = phier.load(name, settings.device, attributes=attributes, runtime=settings.runtime, threads=threads)
+        if self._configured:  # a swap keeps the attribute model, with the words that it has encoded
+            model.attributes = self._configured.pupil.model.attributes
         model.warm_up()
         return model
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -91,8 +92,12 @@ class Sight:
         return glance
 
     def view(self, camera: str, frame: Frame) -> View:
-        model, picture, seen = self.model(), frame.picture, self._seen.get(camera)
-        if seen is None or seen[0] is not model or not (seen[1] is picture or np.array_equal(seen[1], picture)):
+        model, picture = self.model(), frame.picture
+        if any(earlier is not model for earlier, _, _ in self._seen.values()):
+            self._seen.clear()
+            gc.collect()  # a model's caches refer back to it, and Python seldom looks for cycles among old objects
+        seen = self._seen.get(camera)
+        if seen is None or not (seen[1] is picture or np.array_equal(seen[1], picture)):
             start = time.monotonic()
             seen = self._seen[camera] = model, picture, model.look(picture)
             self.backbone_passes += 1

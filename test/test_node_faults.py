@@ -1,10 +1,12 @@
 """Whatever happens, a call gets a right answer or UNKNOWN with the cause. test_node.py has the cameras' faults."""
 
+import gc
 import itertools
 import math
 import subprocess
 import sys
 import time
+import weakref
 from collections import Counter
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -21,6 +23,7 @@ from rosbags.typesys import Stores, get_typestore
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 
+import phier
 from phier_ros.parameters import MAX_QUERIES, NodeSettings
 from phier_ros.sight import Sight
 from phier_ros.worker import MAX_WAITING_CALLS, Call, Worker
@@ -146,6 +149,18 @@ def test_a_shared_frame_is_given_up_after_max_frame_age():
     uses = Counter(call.result(60).frames["image"].picture for call in calls)
     worker.close()
     assert max(uses.values()) <= 3
+
+
+def test_a_model_that_was_swapped_out_is_freed(toy_folder, lifted):
+    models = [phier.load(toy_folder, "cpu") for _ in range(2)]
+    old, frame = weakref.ref(models[0]), SimpleNamespace(picture=lifted[True])
+    sight = Sight(lambda: models[0], {}, NodeSettings)
+    for camera in ("left", "right"):
+        sight.view(camera, frame).ask(LIFTED)
+    gc.collect()  # which makes it an old object
+    del models[0]
+    sight.view("left", frame)
+    assert old() is None
 
 
 def test_past_the_limits_calls_are_refused_and_all_are_answered(rig, lifted):
