@@ -22,6 +22,7 @@ from tqdm import tqdm
 from benchmarks.record import RESULTS, write_result
 from benchmarks.subjects import COUNTS, Bare, Library, Pixel, Service, SmolVlm, Subject
 from benchmarks.workload import photographs
+from phier.backbones.blocks import has_bfloat16
 from phier.devices import choose_device
 
 PEERS = {"bare": Bare, "pixel": Pixel, "smolvlm": SmolVlm}
@@ -77,7 +78,8 @@ def main() -> None:
             name: {key: _summary(each) for key, each in times[name].items()} | pool.submit(_call, "finish").result()
             for name, pool in pools.items()
         }
-    write_result(options.results / f"speed_{choose_device(options.device).type}.json", options.dataset, {"rows": rows})
+    kind = "cuda" if choose_device(options.device).type == "cuda" else "bfloat16" if has_bfloat16() else "float32"
+    write_result(options.results / f"speed_{kind}.json", options.dataset, {"rows": rows})
 
 
 if __name__ == "__main__":

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
+from itertools import product
 from typing import Any
 
 from benchmarks.tables.markdown import Tables, by_columns, read, table
 
 MODELS = ("household", "household-fast")
+PROCESSORS = {"bfloat16": "EPYC", "float32": "Xeon"}  # by what they compute in
 COUNTS = (1, 10, 100, 1000)
 PEERS = {"bare": "A bare SigLIP pass in torch", "pixel": "The `pixel` encoder", "smolvlm": "SmolVLM-256M"}
 
 
-def _times() -> str:
+def _times(kind: str) -> str:
     def cell(row: Any, key: str) -> str:
         if key in row.get("extrapolated", ()):
             return f"about {row[key]['median']:,.0f}, extrapolated"
@@ -20,15 +23,16 @@ def _times() -> str:
 
     rows = (
         [PEERS.get(name, name), *(cell(row, f"new {count}") for count in COUNTS), f"{row['gigabytes']:.2f}"]
-        for name, row in read("speed_cpu")["rows"].items()
+        for name, row in read(f"speed_{kind}")["rows"].items()
     )
-    return table(["Facts on a new frame", *(f"{count:,}" for count in COUNTS), "Peak GB"], rows)
+    return table([f"{PROCESSORS[kind]}: facts on a new frame", *(f"{count:,}" for count in COUNTS), "Peak GB"], rows)
 
 
 def _by_model(title: str, measures: Callable[[dict[str, float], dict[str, float]], dict[str, str]]) -> str:
     """`measures` gets the medians of a model's library and of its service."""
-    rows, columns = read("speed_cpu")["rows"], []
-    for model in MODELS:
+    columns = {}
+    for (kind, processor), model in product(PROCESSORS.items(), MODELS):
+        rows = read(f"speed_{kind}")["rows"]
         library, service = (
             {
                 key: value["median"] if isinstance(value, dict) else value
@@ -36,10 +40,10 @@ def _by_model(title: str, measures: Callable[[dict[str, float], dict[str, float]
             }
             for way in ("library", "service")
         )
-        columns.append(measures(library | {peer: rows[peer]["new 100"]["median"] for peer in PEERS}, service))
-    return table(
-        [title, *(f"`{model}`" for model in MODELS)], ([key, *(one[key] for one in columns)] for key in columns[0])
-    )
+        peers = {peer: rows[peer]["new 100"]["median"] for peer in PEERS}
+        columns[f"{processor}: `{model}`"] = measures(library | peers, service)
+    keys = next(iter(columns.values()))
+    return table([title, *columns], ([key, *(one[key] for one in columns.values())] for key in keys))
 
 
 def _ratios(library: dict[str, float], service: dict[str, float]) -> dict[str, str]:
@@ -116,7 +120,7 @@ def _scaling() -> str:
 
 
 TABLES: Tables = {
-    "times": _times,
+    **{f"times_{kind}": partial(_times, kind) for kind in PROCESSORS},
     "ratios": lambda: _by_model("Of medians", _ratios),
     "stages": lambda: _by_model("Stage", _stages),
     "cost_headline": lambda: _by_model("The node on two CPU cores", _headline),
