@@ -37,13 +37,16 @@ def examine(node: Node, topic: str, seconds: float) -> Iterator[Finding]:
         frames[:] = [camera.newest] if camera.newest else []
         arrivals.extend(frame.arrival.steady for frame in frames)
 
+    def is_published() -> bool:
+        return any(map(node.count_publishers, camera.topics))
+
     def listen(until: float, enough: Callable[[], bool] = lambda: False) -> None:
         while time.monotonic() < until and not enough():
             rclpy.spin_once(node, timeout_sec=0.05)
 
     camera, start = Camera(node, topic, SETTINGS, decode_image, note), time.monotonic()
-    listen(start + 2 * ANNOUNCEMENT, lambda: any(map(node.count_publishers, camera.topics)))
-    if any(map(node.count_publishers, camera.topics)):
+    listen(start + 2 * ANNOUNCEMENT, is_published)
+    if is_published():
         listen(max(time.monotonic() + seconds, start + ANNOUNCEMENT))  # its other subscribers must be known too
     yield (found := _topic(node, camera))
     if found.status == "fault":

@@ -57,7 +57,8 @@ class Sight:
         self, model: Callable[[], Model], cameras: Mapping[str, Camera], settings: Callable[[], NodeSettings]
     ) -> None:
         self.model, self._cameras, self.settings = model, cameras, settings
-        self._seen: dict[str, tuple[Model, np.ndarray, View]] = {}
+        self._seen: dict[str, tuple[np.ndarray, View]] = {}
+        self._seen_by: Model | None = None
         self.backbone_passes, self.backbone_seconds = 0, 0.0  # the second is of the last pass
         self.last: tuple[Glance, list[Answer]] | None = None  # for the debug image
 
@@ -93,16 +94,17 @@ class Sight:
 
     def view(self, camera: str, frame: Frame) -> View:
         model, picture = self.model(), frame.picture
-        if any(earlier is not model for earlier, _, _ in self._seen.values()):
+        swapped, self._seen_by = self._seen_by not in (None, model), model
+        if swapped:
             self._seen.clear()
             gc.collect()  # a model's caches refer back to it, and Python seldom looks for cycles among old objects
         seen = self._seen.get(camera)
-        if seen is None or not (seen[1] is picture or np.array_equal(seen[1], picture)):
+        if seen is None or not (seen[0] is picture or np.array_equal(seen[0], picture)):
             start = time.monotonic()
-            seen = self._seen[camera] = model, picture, model.look(picture)
+            seen = self._seen[camera] = picture, model.look(picture)
             self.backbone_passes += 1
             self.backbone_seconds = time.monotonic() - start
-        return seen[2]
+        return seen[1]
 
     def ask(self, glance: Glance, queries: Sequence[str]) -> list[Reading]:
         return self.combine(glance, [self.view(*entry).ask(queries) for entry in glance.frames.items()])
