@@ -24,7 +24,7 @@ def _cost() -> str:
         ("The backbone's pass", f"{cost['backbone_ms']:.0f} ms"),
         (f"Describing that frame with {cost['pairs']:,} pairs", f"{cost['describe_ms']:.1f} ms"),
         (
-            "Training on eight pictures a pair, features cached, one thread",
+            "Training on eight pictures a pair, features cached",
             f"{read('attributes_few')['training_seconds']} s",
         ),
     ]

@@ -88,12 +88,9 @@ def _headline(library: dict[str, float], service: dict[str, float]) -> dict[str,
 def _runtimes() -> str:
     rows: dict[str, dict[str, float]] = {}
     for data in ("real_blocks", "real_rooms"):
-        published = read(f"household_{data}")
         for runtime, result in read(f"runtimes_{data}")["runtimes"].items():
             for state, accuracy in result["states"].items():
                 rows.setdefault(state, {})[runtime] = accuracy
-                if published["machine"]["bfloat16"]:
-                    rows[state]["openvino bfloat16"] = published["states"][state]["balanced_accuracy"]
     return by_columns("State", rows, {name: name for name in sorted(next(iter(rows.values())), key=len)})
 
 
