@@ -118,11 +118,15 @@ class Examples:
             self._tests[state] = draw_items(pool, state, half, half, self._seed)
         return self._tests[state]
 
-    def training_labels(self, masks: bool) -> str:
-        """The text of a labels.jsonl that holds the training examples and no other label."""
-        lines = []
-        for part, items in self.training.items():
-            for sample in as_samples(items):
+    def training_labels(self, masks: bool, unlabelled: bool = False) -> str:
+        """The text of a labels.jsonl that holds the training examples and no other label.
+
+        `unlabelled` adds the other frames of the train split, with no fact.
+        """
+        lines, parts = [], {part: as_samples(items) for part, items in self.training.items()}
+        parts["train"] += [replace(sample, facts={}) for sample in self._unused if unlabelled]
+        for part, samples in parts.items():
+            for sample in samples:
                 facts = {str(fact): label for fact, label in sample.facts.items()}
                 row: dict[str, object] = {"image": str(sample.image), "facts": facts, "split": part}
                 if masks and sample.mask_image:

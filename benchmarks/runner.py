@@ -73,7 +73,7 @@ class Runner:
 
     def trained(self, recipe: Recipe) -> Model:
         """Trained once for each recipe and training set, and kept in the work folder."""
-        labels = self.examples.training_labels(recipe.loss.mask_weight > 0)
+        labels = self.examples.training_labels(recipe.loss.mask_weight > 0, recipe.unlabelled_masks)
         run = self._work / hashlib.sha256((recipe.model_dump_json() + labels).encode()).hexdigest()[:12]
         if not (run / "model" / MODEL_FILE).exists():
             run.mkdir(parents=True, exist_ok=True)

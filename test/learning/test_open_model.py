@@ -1,5 +1,6 @@
 """Training and teaching a model with a detector, on toys."""
 
+import json
 from dataclasses import replace
 
 import pytest
@@ -118,6 +119,28 @@ def test_a_mirrored_batch_keeps_its_labels_true(batch):
         rows = questions.predicates == vocabulary.predicates.index(name)
         assert torch.equal((middles[:, 0] < middles[:, 1])[rows], mirrored.labels[rows].bool())
     assert not torch.equal(mirrored.masks, plain.masks)
+
+
+def test_a_zoom_moves_pixels_patches_and_masks_together(batch):
+    torch.manual_seed(0)
+    first = batch[1].masks[:, :1]
+    painted = replace(batch[1], features=Features(first.repeat(1, 3, 1, 1), first.permute(0, 2, 3, 1), torch.zeros(8)))
+    zoomed = augment.zoom(painted, 0.2)
+    assert not torch.equal(zoomed.masks, painted.masks)
+    for maps in (zoomed.features.pixels[:, 0], zoomed.features.patches[..., 0]):
+        assert (maps - zoomed.masks[:, 0]).abs().max() <= 0.51
+
+
+def test_images_with_boxes_and_no_fact_are_trained_on_if_the_recipe_asks(recipe, tmp_path):
+    folder = toys.write_boxes(tmp_path / "data", 60, 0)
+    rows = list(map(json.loads, (folder / "labels.jsonl").read_text().splitlines()))
+    splits = ["train"] * 8 + ["val"] * 4 + ["train"] * 40 + ["test"] * 4 + ["val"] * 4
+    rows = [row | {"split": splits[at]} | ({"facts": {}} if at >= 12 else {}) for at, row in enumerate(rows)]
+    toys.write_rows(folder, rows)
+    plain = recipe.model_copy(update={"dataset": folder, "epochs": 1, "batch_size": 2, "backbone_share": 1.0})
+    assert [len(part) for part in choose_samples(plain)] == [8, 0, 4]
+    info = train(plain.model_copy(update={"unlabelled_masks": True, "zoom": 0.1}), tmp_path / "out", "cpu")
+    assert (info.training["train_images"], info.training["validation_images"]) == (48, 4)
 
 
 def test_thinning_keeps_each_facts_expected_weight(batch):

@@ -41,6 +41,13 @@ def test_training_gets_200_labels_of_each_seen_state_and_nothing_else(examples):
     assert "masks" not in examples.training_labels(masks=False)
 
 
+def test_the_other_training_frames_give_their_masks_and_no_label(examples):
+    few, rows = (examples.training_labels(True, unlabelled).splitlines() for unlabelled in (False, True))
+    added = [json.loads(row) for row in set(rows) - set(few)]
+    assert len(rows) == len(few) + len(added) == 640
+    assert all(row["masks"] and not row["facts"] and row["split"] == "train" for row in added)
+
+
 def test_training_shots_and_tests_share_no_frame(examples):
     def frames(items):
         return {item.sample.image for item in items}

@@ -6,10 +6,13 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from phier.learning.training.examples import Batch
 from phier.nn.encoder import Questions
 from phier.pretrained.backbone import Features
+
+ZOOMED_SHARE = 0.75  # of the batches. Resampling blurs, so some stay as sharp as a camera's frames
 
 
 def jitter(batch: Batch, strength: float) -> Batch:
@@ -30,6 +33,20 @@ def mirror(batch: Batch, handed: Tensor) -> Batch:
         masks=batch.masks.flip(3),
         questions=replace(questions, arguments=torch.where(swap, questions.arguments.flip(1), questions.arguments)),
     )
+
+
+def zoom(batch: Batch, strength: float) -> Batch:
+    """Enlarge or shrink each frame a little, and shift it. Its patches and masks move with it."""
+    features, draws = batch.features, strength * (2 * torch.rand(3, len(batch.masks)) - 1)
+    motions = torch.cat([draws[0].exp()[:, None, None] * torch.eye(2), draws[1:].T[..., None]], 2)
+
+    def moved(maps: Tensor) -> Tensor:
+        grid = functional.affine_grid(motions.to(maps.device), list(maps.shape), align_corners=False)
+        return functional.grid_sample(maps.float(), grid, padding_mode="border", align_corners=False)
+
+    patches = moved(features.patches.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+    masks = moved(batch.masks).round().byte()
+    return replace(batch, features=Features(moved(features.pixels), patches, features.pooled), masks=masks)
 
 
 def thin(batch: Batch, weights: Tensor, per_frame: int) -> tuple[Batch, Tensor]:

@@ -164,6 +164,8 @@ def _prepare(batch: Batch, by_label: Tensor, handed: Tensor, recipe: Recipe) -> 
     """The augmented batch, and each fact's weight."""
     if recipe.mirror and torch.rand(()) < 0.5:
         batch = augment.mirror(batch, handed)
+    if recipe.zoom and torch.rand(()) < augment.ZOOMED_SHARE:
+        batch = augment.zoom(batch, recipe.zoom)
     batch = augment.jitter(batch, recipe.colour_jitter)
     weights = by_label[batch.questions.predicates, batch.labels.long()]
     weights = weights * torch.where(batch.hidden, recipe.loss.hidden_weight, 1.0)

@@ -44,6 +44,7 @@ class Recipe(Settings):
     detector_revision: str | None = None
     detector_size: PositiveInt | None = None  # the side of its picture; null is the one that it was trained with
     skip_predicates: tuple[str, ...] = ()  # labelled but not trained, such as converses
+    unlabelled_masks: bool = False  # train images with masks or boxes and no fact teach where objects are
     backbone_share: float = Field(1.0, gt=0, le=1)  # of the frames get a backbone pass; the rest teach pixel layers
     image_encoder: str = "google/vit-base-patch16-224"  # the pixel encoder's ViT
     train_encoders: bool = False  # train the pretrained encoders too, as the paper does; this needs a GPU
@@ -58,6 +59,7 @@ class Recipe(Settings):
     warmup: float = Field(0.05, ge=0, lt=1)  # share of the steps with a rising rate; cosine decay follows
     appearance_dropout: float = Field(0.5, ge=0, lt=1)  # chance that an object's patch features are withheld
     colour_jitter: float = Field(0.2, ge=0, lt=1)  # random gain on the pixels that the stems see
+    zoom: float = Field(0.0, ge=0, lt=0.5)  # the most by which a frame is enlarged, shrunk or shifted, of its size
     mirror: bool = False  # flip half of the batches; unsafe if a predicate is handed in a way that the hierarchy omits
     validation_share: float = Field(0.1, gt=0, lt=1)  # of the groups, held out when no row is marked val
     loss: LossSettings = LossSettings()
@@ -68,9 +70,11 @@ class Recipe(Settings):
         return (self.dataset,) if isinstance(self.dataset, Path) else self.dataset or ()
 
     @model_validator(mode="after")
-    def _check_share(self) -> Recipe:
+    def _check_encoder(self) -> Recipe:
         if self.backbone_share < 1 and (self.encoder != "open" or self.train_encoders):
             raise ValueError("backbone_share below 1 needs `encoder: open` and frozen encoders")
+        if self.encoder == "pixel" and (self.zoom or self.unlabelled_masks):
+            raise ValueError("the pixel encoder takes neither zoom nor unlabelled_masks. Remove them")
         return self
 
     @staticmethod

@@ -96,7 +96,8 @@ def choose_samples(recipe: Recipe) -> tuple[list[Sample], list[Sample], list[Sam
     """Training frames that get a backbone pass, those that do not, and validation frames."""
     chosen: tuple[list[Sample], list[Sample], list[Sample]] = [], [], []
     for dataset in recipe.datasets:
-        labelled = [sample for sample in read_dataset(dataset) if sample.facts]
+        rows = read_dataset(dataset)
+        labelled = [sample for sample in rows if sample.facts]
         training = [sample for sample in labelled if sample.split in ("train", None)]
         validation = [sample for sample in labelled if sample.split == "val"]
         if not validation:
@@ -104,6 +105,10 @@ def choose_samples(recipe: Recipe) -> tuple[list[Sample], list[Sample], list[Sam
             logger.info("no row is marked val; holding out %d images for calibration", len(validation))
         if not training:
             raise DatasetError(f"{dataset} leaves no labelled image to train on. Label more, in several groups")
+        if recipe.unlabelled_masks:
+            held = {sample.group for sample in validation if sample.group}
+            outlined = (one for one in rows if not one.facts and (one.boxes or one.mask_values))
+            training += [one for one in outlined if one.split in ("train", None) and one.group not in held]
         encoded, checked = (max(1, round(recipe.backbone_share * len(part))) for part in (training, validation))
         for part, samples in zip(chosen, (training[:encoded], training[encoded:], validation[:checked]), strict=True):
             part += samples
