@@ -13,6 +13,9 @@ from phier.core.settings import Settings, read_yaml
 
 FORMAT_VERSION = 1
 NO_FORM = 0  # the others count from 1, in the order of their list
+SURFACES = ("floor", "rug", "table", "counter")
+OPENING = ("cabinet", "drawer", "appliance")
+FURNITURE = ("sink", "bed", "sofa", "shelf", "cabinet", "drawer", "chair", "stool", "appliance")
 _TAIL = re.compile(r" (?:of|with|on|in|at|by|for|under|near|containing) .*")  # "bowl of fruit" is a bowl
 
 

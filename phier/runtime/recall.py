@@ -18,7 +18,6 @@ from phier.perception.detect import Detection
 from phier.perception.measure import turned
 from phier.perception.tracking.matching import NESTED
 from phier.perception.tracking.memory import evidence_of
-from phier.perception.tracking.thumbnail import Thumbnail
 from phier.perception.tracking.track import Evidence, Key, State, middle, overlap, share_within
 from phier.perception.tracking.tracker import Recorded, Tracker
 from phier.predicates.bind import Claim
@@ -59,11 +58,13 @@ class Recall:
         return replace(answer.negation() if claim.negated else answer, query=seen.query)
 
     def _range(self, term: Term) -> list[Key]:
-        """A plain name means the best object in view; with none, the one that was seen last."""
+        """A plain name means the best object in view. With none, or only stand-ins, it is the one seen last."""
         seen = [(term.name, one.id) for one in self._view.scene.instances(term.name)]
         hidden = sorted((key for key in self._hidden if key[0] == term.name), key=self._age)
         keys = [key for key in (*seen, *hidden) if term.id in (None, key[1])]
-        return keys if term.quantifier else keys[:1]
+        if term.quantifier or term.id is not None:
+            return keys
+        return [key for key in hidden if all(self._tracker.is_mistaken_for(one, key) for one in seen)][:1] or keys[:1]
 
     def _age(self, key: Key) -> float:
         return max(self._time - self._hidden[key][1].moment.time, 0.0)
@@ -122,7 +123,7 @@ class Recall:
             return True
         if now.state is not State.SEEN or share_within(box, expected) < NESTED:
             return False
-        before = Thumbnail.of(evidence.moment.observation).with_gain(thumbnail.gain)
+        before = thumbnail.earlier(evidence.moment.observation)
         back = evidence.motion @ np.linalg.inv(track.motion) @ now.motion
         return before.size == thumbnail.size and now.patch.shown(before, back) >= UNCHANGED
 

@@ -145,8 +145,9 @@ class Stream:
         given = set(self._model.info.vocabulary.spelt(list(frame.observation.objects)))
         kept = self._names_to_keep(given, earlier)
         known = {name: one for name, one in earlier.names.items() if name in kept} if earlier else {}
-        moment = Moment(time, frame.observation)
-        tracker = Tracker(moment, thumbnail, self._model.detectors_for(frame), self._past.container, known)
+        moment, relations = Moment(time, frame.observation), self._model.info.relations
+        detectors, forms = self._model.detectors_for(frame), relations.forms if relations else None
+        tracker = Tracker(moment, thumbnail, detectors, self._past.container, known, forms)
         if step:
             tracker.follow(step)
         sought = [name for name in self._asked if name not in given]

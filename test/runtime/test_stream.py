@@ -9,7 +9,7 @@ from drawn_scenes import COLOURS, HEIGHTS, INTRINSICS, ColourDetector, by_colour
 from phier import Truth
 from phier.core.errors import RequestError
 from phier.perception.detect import Detection
-from phier.perception.tracking import memory
+from phier.perception.tracking import memory, schedule
 from phier.runtime import past
 
 CUP, PLATE, BOX = ("cup", 40, 120, 30, 36), ("plate", 150, 130, 50, 30), ("box", 20, 100, 76, 76)
@@ -242,6 +242,65 @@ def test_the_next_best_look_alike_does_not_take_the_name_of_a_hidden_object(film
     assert (truth(view.ask(LEFT)), truth(view.recall(LEFT))) == (Truth.UNKNOWN, Truth.TRUE)
 
 
+def found_as(monkeypatch, name, levels):
+    """The detector gives this name to the things that `levels` lists, with that evidence."""
+    find = ColourDetector._find
+
+    def mistaken(detector, picture, asked):
+        if asked != name:
+            return find(detector, picture, asked)
+        found = [(one, level) for thing, level in levels.items() for one in find(detector, picture, thing).places]
+        places = [one._replace(evidence=level, chance=1 / len(found)) for one, level in found]
+        return Detection(places[0].evidence if places else -5.0, places)
+
+    monkeypatch.setattr(ColourDetector, "_find", mistaken)
+
+
+def test_an_arm_that_is_taken_for_what_it_covers_gets_neither_its_id_nor_its_name(film, monkeypatch):
+    found_as(monkeypatch, "cup", {"cup": 3.0, "arm": 0.5})
+    film.show(CUP, PLATE)
+    view = film.show(CUP, PLATE, ARM, after=2)
+    assert (ids(view), view.recall(LEFT)[0].objects[0].id) == ([], 1)
+
+
+@pytest.mark.parametrize("levels", [{"cup": 3.0, "lid": 2.8}, {"box": 2.0, "cup": 1.8}], ids=["weaker", "another's"])
+def test_a_name_goes_on_meaning_the_hidden_object_and_not_a_stand_in(film, monkeypatch, levels):
+    found_as(monkeypatch, "cup", levels)
+    others = PLATE, ("lid", 250, 120, 30, 36), ("box", 230, 20, 60, 60)
+    film.show(CUP, *others)
+    view = film.show(CUP, *others, ARM, after=2)
+    assert (truth(view.ask(LEFT)), truth(view.recall(LEFT))) == (Truth.FALSE, Truth.TRUE)
+
+
+def test_a_drawer_keeps_its_id_though_open_it_has_another_size_and_colour(film, monkeypatch):
+    found_as(monkeypatch, "drawer", {"box": 3.0, "lid": 3.0})
+    shut, opened = ("lid", 100, 100, 90, 20), ("box", 90, 95, 130, 110)
+    assert [ids(film.show(one, after=2), "drawer") for one in (shut, opened, shut)] == [[1]] * 3
+
+
+def test_a_table_stays_whole_while_an_arm_cuts_it_in_two(film, monkeypatch):
+    table, levels = ("plate", 30, 130, 260, 44), {"plate": 4.0}
+    found_as(monkeypatch, "table", levels)
+    (whole,) = film.show(table).objects("table")
+    levels["plate"] = 3.0
+    assert [one.box for one in film.show(table, ("arm", 120, 0, 70, 210), after=2).objects("table")] == [whole.box]
+    assert film.show(at(table, 0, 50), after=2).objects("table")[0].box[1] == pytest.approx(180, abs=2)
+
+
+def test_an_arm_with_a_patch_of_an_object_s_colour_does_not_carry_it_off(film, monkeypatch):
+    film.show(CUP, PLATE)
+    monkeypatch.setattr(schedule.Schedule, "is_due", lambda *_: False)
+    for x in range(-100, 100, 10):
+        view = film.show(CUP, PLATE, at(ARM, x), ("cup", 45 + x, 120, 24, 36))
+    assert [(one.id, one.box) for one in view.objects("cup")] == [(1, pytest.approx((40, 120, 70, 156), abs=2))]
+
+
+def test_what_is_put_back_beside_a_moving_arm_is_seen_at_once(film):
+    for step, cups in enumerate([[CUP]] * 3 + [[]] * 2 + [[CUP]]):
+        view = film.show(*cups, PLATE, at(ARM, 60 + 3 * step))
+    assert ids(view) == [1]
+
+
 def test_a_hidden_object_is_judged_against_where_the_other_is_now(film):
     cup, arm = at(CUP, 80), at(ARM, 80)
     film.show(cup, at(PLATE, 90))
@@ -257,6 +316,16 @@ def test_a_support_that_the_arm_cuts_in_two_has_not_moved(film, lowered, is_reca
     view = film.show(at(tray, 0, lowered), cup, ("arm", 120, 0, 70, 210), after=2)
     assert len(view.objects("plate")) == 2
     assert (truth(view.recall(query)) is Truth.TRUE) == is_recalled
+
+
+def test_a_name_that_is_first_asked_after_the_camera_has_panned_is_found_in_the_past(new_model):
+    stream, cup, arm = new_model().stream(), at(CUP, 60), at(ARM, 60)
+    stream.follow(["cup"])
+    stream.look(drawn([cup, PLATE])[0], time=0)
+    for step in range(8):
+        view = stream.look(drawn([cup, PLATE, arm], pan=8 * step)[0], time=1 + step / 15)
+    (answer,) = view.recall(LEFT)
+    assert (answer.truth, answer.objects[0].box) == (Truth.TRUE, pytest.approx((44, 120, 74, 156), abs=3))
 
 
 def test_a_name_that_is_first_asked_after_the_hiding_is_looked_for_in_the_past(new_model):

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from phier.perception.forms import Forms
+from phier.perception.forms import FURNITURE, SURFACES, Forms
 from phier.perception.settings import Finding, Outlining, Sizing
 from phier.pretrained.backbone import Pretrained
 
-SURFACES = ("floor", "rug", "table", "counter")
-FURNITURE = ("sink", "bed", "sofa", "shelf", "cabinet", "drawer", "chair", "stool", "appliance")
 SAM = Pretrained(name="facebook/sam2.1-hiera-tiny", revision="de431c4043854a71d8101e17995dfe596bf101a5")
 PLAIN_KINDS = ("block",)  # that look in photographs as they do in renders, so that the picture head judges them best
 

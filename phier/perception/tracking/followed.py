@@ -9,7 +9,8 @@ from itertools import count
 import numpy as np
 
 from phier.perception.detect import Detection
-from phier.perception.tracking.matching import found_again, match, not_found, was_passed_over
+from phier.perception.forms import OPENING, SURFACES
+from phier.perception.tracking.matching import found_again, is_stand_in, match, not_found, was_seen_better
 from phier.perception.tracking.motion import Motion
 from phier.perception.tracking.thumbnail import Thumbnail
 from phier.perception.tracking.track import Carried, Moment, State, Track, overlap, patch_at, share_within
@@ -46,19 +47,22 @@ class Followed:
 
         return replace(self, tracks=tracks, guesses=tuple(map(moved, self.guesses)))
 
-    def searched(self, detection: Detection, thumbnail: Thumbnail) -> Followed:
+    def searched(self, detection: Detection, thumbnail: Thumbnail, form: str = "") -> Followed:
         """New objects get the lowest free ids from left to right, so that a grounder finds them among the first few."""
         places = [Carried(place, rank, thumbnail.size) for rank, place in enumerate(detection.places)]
         instances = sorted((one for one in places if one.found.evidence is not None), key=_reading_order)
         found = [Track(0, one, patch_at(one.found, thumbnail)) for one in instances]
-        known, taken, tracks = match(self.tracks, found), {one.id for one in self.tracks}, []
+        if form in SURFACES and not self.has_lost and was_seen_better(self.seen, found):
+            return self
+        known = match(self.tracks, found, thumbnail, self.found, form in OPENING)
+        taken, tracks = {one.id for one in self.tracks}, []
         free = (number for number in count(1) if number not in taken)
         guesses = [one for one in places if one.found.evidence is None]
         hidden = [one for at, one in enumerate(self.tracks) if one.state is State.HIDDEN and at not in known.values()]
         for row, track in enumerate(found):
             if row in known:
                 tracks.append(found_again(self.tracks[known[row]], track, thumbnail))
-            elif any(was_passed_over(track, one, thumbnail) for one in hidden):
+            elif any(is_stand_in(track, one, thumbnail) for one in hidden):
                 guesses.append(replace(track.carried, found=track.carried.found._replace(evidence=None)))
             else:
                 number = next(free)
@@ -77,7 +81,7 @@ class Followed:
             return Detection(self.evidence, places)
         if not seen:
             return Detection(LOST_EVIDENCE, [one._replace(evidence=None, id=None) for one in places])
-        levels = [one.carried.found.evidence or 0.0 for one in seen]
+        levels = [one.carried.evidence for one in seen]
         return Detection(max(levels), [one._replace(chance=1 / len(places)) for one in places])
 
     def outlined(self, detection: Detection, moment: Moment, thumbnail: Thumbnail) -> Followed:
@@ -104,7 +108,7 @@ class Followed:
         """In the detector's order. With all objects lost, their last places still give the best guess."""
         seen = self.seen
         if seen and {one.id for one in seen} != self.found:
-            return sorted((one.carried for one in seen), key=lambda one: -(one.found.evidence or 0.0))
+            return sorted((one.carried for one in seen), key=lambda one: -one.evidence)
         found = (one.carried for one in self.tracks if one.id in self.found)
         return sorted((*found, *self.guesses), key=lambda one: one.rank)
 

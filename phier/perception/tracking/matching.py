@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,36 +17,65 @@ NESTED = 0.4  # of the smaller box within the other, from which two boxes are at
 UNLIKE, ALIKE = 0.15, 0.5  # the likeness of colours below which two are never one, and from which one may have moved
 SAME_BOX = 0.8  # the overlap from which an unchanged object keeps its box and outline
 PART = 0.8  # a box that has less of the earlier area, and more of its own within that, is a part of the object
+LARGER = 3  # times an object's area, from which a weaker find over it may be what covers it
+STANDING = 0.55  # of a surface's pixels, with which it is still where it was
 MOST_MISSES = 3
 
 
-def match(known: Sequence[Track], found: Sequence[Track]) -> dict[int, int]:
-    """For each row of `found` that is a known object, its row in `known`."""
-    fits = np.array([[_fit(old, new) for old in known] for new in found]).reshape(len(found), len(known))
+def match(
+    known: Sequence[Track], found: Sequence[Track], thumbnail: Thumbnail, recent: Collection[int], opens: bool
+) -> dict[int, int]:
+    """For each row of `found` that is a known object, its row in `known`.
+
+    `recent` are the ids that the search before gave. A thing that `opens` changes its size and its colours.
+    """
+    fits = np.array([_fit(old, new, thumbnail, old.id in recent, opens) for new in found for old in known])
+    fits = fits.reshape(len(found), len(known))
     pairs = zip(*linear_sum_assignment(fits, maximize=True), strict=True)
     return {int(new): int(old) for new, old in pairs if fits[new, old] > 0}
 
 
-def _fit(old: Track, new: Track) -> float:
-    """Zero if they cannot be one. What is still covered has not gone elsewhere, however alike the other is."""
+def _fit(old: Track, new: Track, thumbnail: Thumbnail, is_recent: bool, opens: bool) -> float:
+    """Zero if they cannot be one. What stays covered has not gone elsewhere, however alike the other is."""
     likeness, ratio = old.patch.likeness(new.patch), area(new.box) / area(old.box)
-    nested = max(share_within(new.box, old.box), share_within(old.box, new.box))
+    if old.state is State.HIDDEN and ratio > LARGER and not opens and is_stand_in(new, old, thumbnail):
+        return 0.0
     distance = float(np.linalg.norm(middle(old.box) - middle(new.box)))
-    if nested >= NESTED and 1 / 8 < ratio < 8 and (likeness >= UNLIKE or old.shown >= UNLIKE):
-        return 2 + overlap(old.box, new.box) + 2 * likeness - distance + 0.2 * (old.state is State.SEEN)
-    may_have_left = old.state is State.GONE or (old.state is State.HIDDEN and old.is_moving and not old.container)
+    if _nested(old, new) >= NESTED and (opens or (1 / 8 < ratio < 8 and max(likeness, old.shown) >= UNLIKE)):
+        lead = 0.2 * (old.state is State.SEEN) + 2 * (opens and is_recent)
+        return 2 + overlap(old.box, new.box) + 2 * likeness - distance + lead
+    is_loose = old.state is State.HIDDEN and not old.container
+    may_have_left = old.state is State.GONE or (is_loose and (old.is_moving or is_recent))
     reach = np.linalg.norm(old.box[2:] - old.box[:2]) * (2 if old.state is State.HIDDEN else 0)
     if likeness >= ALIKE and 1 / 4 < ratio < 4 and (may_have_left or distance < reach):
-        return 1.5 + 2 * likeness - distance
+        return 0.0 if _stood_beside(new, old, thumbnail) else 1.5 + 2 * likeness - distance
     return 0.0
 
 
-def was_passed_over(new: Track, hidden: Track, thumbnail: Thumbnail) -> bool:
-    """Whether it stood there, unlisted, while the hidden object was in view. The next best look-alike is not that."""
-    if hidden.last is None or (new.carried.found.evidence or 0.0) >= (hidden.carried.found.evidence or 0.0):
+def is_stand_in(new: Track, hidden: Track, thumbnail: Thumbnail) -> bool:
+    """Whether it is only the next best for the name: what covers the hidden object, or stood unlisted beside it."""
+    covers = share_within(hidden.box, new.box) > PART and hidden.container is None
+    return new.carried.evidence < hidden.carried.evidence and (covers or _stood_beside(new, hidden, thumbnail))
+
+
+def _stood_beside(new: Track, old: Track, thumbnail: Thumbnail) -> bool:
+    """Whether its pixels were already there when the other was last seen."""
+    if old.last is None:
         return False
-    then = Thumbnail.of(hidden.last.moment.observation).with_gain(thumbnail.gain)
-    return then.size == thumbnail.size and new.patch.shown(then, STILL) >= INTACT
+    then = thumbnail.earlier(old.last.moment.observation)
+    return then.size == thumbnail.size and new.patch.shown(then, old.last.motion @ np.linalg.inv(old.motion)) >= INTACT
+
+
+def was_seen_better(known: Sequence[Track], found: Sequence[Track]) -> bool:
+    """Whether all are where they were, and a search has only made less of them, as of a table behind an arm."""
+    stand = all(one.shown >= STANDING and np.allclose(one.carried.motion, STILL) for one in known)
+    return (stand and bool(found)) and all(
+        any(_nested(old, new) >= PART and new.carried.evidence < old.carried.evidence for old in known) for new in found
+    )
+
+
+def _nested(one: Track, other: Track) -> float:
+    return max(share_within(one.box, other.box), share_within(other.box, one.box))
 
 
 def found_again(old: Track, new: Track, thumbnail: Thumbnail) -> Track:

@@ -17,6 +17,7 @@ DISTINCT, DISTINCT_SHARE = 40, 0.08  # levels from the surroundings' colour, and
 INTACT = 0.85  # of the samples, from which an object is all there
 BARE = 0.5  # by which more of the surroundings than of the object must be there, for its place to be empty
 CARRIED_BARE = 0.85  # the same for a place that has moved with a container, and so is only a guess
+UNTOUCHED = 0.25  # of the surroundings, that a removal may change, as by taking its shadow along
 NUDGES = np.array(sorted(np.mgrid[-2:3, -2:3].reshape(2, -1).T.tolist(), key=np.linalg.norm))
 LEAPS = np.mgrid[-32:33:4, -32:33:4].reshape(2, -1).T  # where an object is sought that flow has lost
 
@@ -73,10 +74,10 @@ class Patch:
         """The share of the object that is where this motion puts it."""
         return float(self.own.matches(thumbnail, motion).mean())
 
-    def followed(self, motion: np.ndarray, step: Motion) -> tuple[np.ndarray, float, bool]:
+    def followed(self, motion: np.ndarray, step: Motion, least: float) -> tuple[np.ndarray, float, bool]:
         """From its motion up to the earlier frame: that up to the new one, the share shown, and whether it moved.
 
-        It stands still unless its own flow explains its pixels better. So an arm does not drag it along.
+        It stands still unless its own flow explains its pixels better, and `least` of them.
         """
         resting = step.camera @ motion
         at_rest = self.shown(step.now, resting)
@@ -85,7 +86,7 @@ class Patch:
         visible = apply(motion, self.own.points[self.own.matches(step.before, motion)[0]])
         flowing = step.of_points(_thinned(visible, FLOW_SAMPLES)) @ motion
         sliding = shift((apply(flowing, self.middle) - apply(resting, self.middle))[0]) @ resting
-        best, most = resting, at_rest + 0.04
+        best, most = resting, max(at_rest + 0.04, least)
         for guess, penalty in ((sliding, 0.0), (flowing, 0.03), (None, 0.06)):
             if guess is None and most < INTACT + 0.1:  # flow needs texture, and a plain object has none
                 guess = self._sought(step, resting)
@@ -111,6 +112,13 @@ class Patch:
             around.max() - self.shown(thumbnail, shift(2 * NUDGES[around.argmax()]) @ motion)
             > (CARRIED_BARE if is_carried else BARE)
         )
+
+    def went_at_once(self, step: Motion, motion: np.ndarray) -> bool:
+        """Whether this one step changed its place and little around it, so that nothing can have come over it."""
+        own, around = (
+            step.changed[_pixels(apply(motion, one.points), step.now)[:2]] for one in (self.own, self.rings[0])
+        )
+        return bool(own.mean() > 0.5 and around.sum() < UNTOUCHED * len(around))
 
     def with_surroundings(self, thumbnail: Thumbnail, motion: np.ndarray) -> Patch:
         """Also as they are now, since something may have been put beside it."""

@@ -56,6 +56,16 @@ class Thumbnail:
     def with_gain(self, gain: float) -> Thumbnail:
         return self if gain == self.gain else replace(self, gain=gain)
 
+    def earlier(self, observation: Observation) -> Thumbnail:
+        """That of an earlier frame, made once, to compare this one's samples with."""
+        if observation not in self._earlier:
+            self._earlier[observation] = Thumbnail.of(observation).with_gain(self.gain)
+        return self._earlier[observation]
+
+    @cached_property
+    def _earlier(self) -> dict[Observation, Thumbnail]:
+        return {}
+
     def repeats(self, other: Thumbnail) -> bool:
         """Whether the two differ by no more than sensor noise, in colour and in depth."""
         if self.size != other.size or (self.depth is None) != (other.depth is None):

@@ -20,6 +20,8 @@ from phier.perception.tracking.patch import INTACT, Patch
 from phier.perception.tracking.thumbnail import Thumbnail
 
 LOST, REGAINED = 0.5, 0.75  # of the share of it that showed when it was found: below which it is lost, and seen again
+# Of the share of it that showed a frame ago: what a motion must explain to begin, and to go on. Less is an arm's.
+STARTS, GOES_ON = 0.75, 0.5
 
 Key = tuple[str, int]  # a name and an id
 Size = tuple[int, int]  # a thumbnail's width and height
@@ -64,6 +66,10 @@ class Carried:
     size: Size
     motion: np.ndarray = field(default_factory=lambda: STILL)
 
+    @property
+    def evidence(self) -> float:
+        return self.found.evidence or 0.0
+
     def moved(self, step: np.ndarray) -> Carried:
         return self if step is STILL else replace(self, motion=step @ self.motion)
 
@@ -99,6 +105,7 @@ class Track:
     shown: float = 1.0  # the share of the patch that this frame shows
     shown_when_found: float = 1.0
     is_moving: bool = False  # by itself, when it was last seen
+    rest: np.ndarray | None = None  # the patch's motion, had it not moved by itself since it was found
     misses: int = 0  # searches in a row that did not find it, though its pixels were there
     last: Evidence | None = None
     whole: Evidence | None = None  # the last moment at which nothing covered it
@@ -110,20 +117,39 @@ class Track:
 
     def followed(self, step: Motion) -> Track:
         """Into the next frame."""
-        if self.state is State.GONE or self.container:
-            return self.moved(step.camera)
-        motion, shown, is_moving = self.patch.followed(self.motion, step)
-        track = self.moved(motion @ np.linalg.inv(self.motion) if is_moving else step.camera)
-        left, state = shown / self.shown_when_found, self.state
-        if state in (State.SEEN, State.MISSED) and left < LOST:
-            state = State.HIDDEN
-        elif state is State.HIDDEN and left >= REGAINED and not self.misses:
-            state = State.SEEN
+        track = self.moved(step.camera)
+        if self.container:
+            return track
+        if self.state is State.GONE:
+            return replace(track, shown=self.patch.shown(step.now, track.motion))
+        rest = track.rest
+        least = max(self.shown, LOST * self.shown_when_found) * (GOES_ON if self.is_moving else STARTS)
+        motion, shown, is_moving = self.patch.followed(self.motion, step, least)
+        if rest is not None and (back := self.patch.shown(step.now, rest)) > max(shown, INTACT):
+            return replace(track._put(rest), shown=back, state=self._state_with(back), is_moving=False, rest=None)
+        if is_moving:
+            track = replace(track._put(motion), rest=track.motion if rest is None else rest)
+        state = self._state_with(shown)
+        if self.state is State.SEEN and state is State.HIDDEN and self.patch.went_at_once(step, motion):
+            track = replace(track, patch=self.patch.with_surroundings(step.before, self.motion))
         is_moving = is_moving or (state is not State.SEEN and self.is_moving)
         return replace(track, shown=shown, state=state, is_moving=is_moving)
 
     def moved(self, step: np.ndarray) -> Track:
-        return self if step is STILL else replace(self, carried=self.carried.moved(step), motion=step @ self.motion)
+        """With the camera."""
+        if step is STILL:
+            return self
+        rest = None if self.rest is None else step @ self.rest
+        return replace(self, carried=self.carried.moved(step), motion=step @ self.motion, rest=rest)
+
+    def _put(self, motion: np.ndarray) -> Track:
+        return replace(self, carried=self.carried.moved(motion @ np.linalg.inv(self.motion)), motion=motion)
+
+    def _state_with(self, shown: float) -> State:
+        left = shown / self.shown_when_found
+        if left < LOST:
+            return State.HIDDEN
+        return State.SEEN if self.state is State.HIDDEN and left >= REGAINED and not self.misses else self.state
 
     def seen_at(self, moment: Moment) -> Track:
         evidence = Evidence(moment, self.box, self.patch, self.motion)

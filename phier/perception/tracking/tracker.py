@@ -6,16 +6,19 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from phier.perception.detect import Detection, Detector
+from phier.perception.forms import Forms
 from phier.perception.frame import Frame
 from phier.perception.scene import NAMES_AT_ONCE, Scene
 from phier.perception.tracking import memory
 from phier.perception.tracking.followed import Followed
+from phier.perception.tracking.matching import is_stand_in
 from phier.perception.tracking.motion import Motion
 from phier.perception.tracking.patch import INTACT
 from phier.perception.tracking.thumbnail import Thumbnail
-from phier.perception.tracking.track import Key, Moment, State, Track
+from phier.perception.tracking.track import Key, Moment, State, Track, overlap
 
 STARTLING = 0.25  # of an object. An arm takes several frames to cover more
+SAME_THING = 0.5  # the overlap from which two names' boxes are of one thing
 NOTHING = Detection(-float("inf"), ())
 
 
@@ -42,11 +45,13 @@ class Tracker(Detector):
         detectors: Sequence[Detector],
         find_container: memory.FindContainer,
         names: Mapping[str, Followed],
+        forms: Forms | None = None,
     ) -> None:
         """`detectors` do the searching. `names` are as they were in the frame before."""
         self.moment, self.thumbnail, self.names = moment, thumbnail, dict(names)
-        self._detectors, self._find_container = detectors, find_container
-        self.is_startled = False  # whether something that was at rest, and all there, has vanished since the last frame
+        self._detectors, self._find_container, self._forms = detectors, find_container, forms
+        # Whether something at rest has vanished, something gone is back, or a covered place has turned out empty.
+        self.is_startled = False
         self._was_seen = {
             key for key, track in memory.all_tracks(names).items() if track.state in (State.SEEN, State.MISSED)
         }
@@ -71,9 +76,16 @@ class Tracker(Detector):
                 for key, one in self.tracks.items()
                 if one.state is State.SEEN and one.shown >= INTACT and not one.is_moving
             ]
+            gone = [key for key, one in self.tracks.items() if one.state is State.GONE and one.shown < INTACT]
+            covered = [key for key, one in self.tracks.items() if one.state is State.HIDDEN]
             self.names = {name: one.followed(step) for name, one in self.names.items()}
-            self.is_startled = any(self.tracks[key].shown < STARTLING for key in whole)
             self._judge_unseen()
+            tracks = self.tracks
+            self.is_startled = (
+                any(tracks[key].shown < STARTLING for key in whole)
+                or any(tracks[key].shown >= INTACT for key in gone)
+                or any(tracks[key].state is State.GONE for key in covered)
+            )
 
     def has_uncovered(self) -> bool:
         """Whether the pixels of something that was closed in have begun to show where its container has taken it."""
@@ -89,7 +101,8 @@ class Tracker(Detector):
             for batch in (own[start : start + NAMES_AT_ONCE] for start in range(0, len(own), NAMES_AT_ONCE)):
                 found = detector.detect(frame, batch) if detector else [NOTHING] * len(batch)
                 for name, detection in zip(batch, found, strict=True):
-                    self.names[name] = self.names.get(name, Followed()).searched(detection, self.thumbnail)
+                    followed = self.names.get(name, Followed())
+                    self.names[name] = followed.searched(detection, self.thumbnail, self._form(name))
 
     def pass_over(self, names: Iterable[str]) -> None:
         """These are not searched for, and count as not found."""
@@ -121,6 +134,19 @@ class Tracker(Detector):
     @property
     def tracks(self) -> dict[Key, Track]:
         return memory.all_tracks(self.names)
+
+    def is_mistaken_for(self, key: Key, hidden: Key) -> bool:
+        """Whether an object in view only stands in for a hidden one of its name: it fits less, or fits another name."""
+        tracks = self.tracks
+        own, level = tracks[key], tracks[key].carried.evidence
+        rivals = (one for (name, _), one in tracks.items() if self._form(name) != self._form(key[0]))
+        return is_stand_in(own, tracks[hidden], self.thumbnail) or any(
+            one.state is State.SEEN and one.carried.evidence > level and overlap(one.box, own.box) >= SAME_THING
+            for one in rivals
+        )
+
+    def _form(self, name: str) -> str:
+        return self._forms.name_of(name) if self._forms else ""
 
     def _judge_unseen(self, contained: bool = False) -> None:
         """What is in a container is judged after any search, which may move that."""
