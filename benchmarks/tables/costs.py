@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from benchmarks.tables.markdown import ANSWERS, Tables, by_columns, read, table
 
 MODELS = ("household", "household-fast")
-PRECISIONS = ("bfloat16", "float32")
 COUNTS = (1, 10, 100, 1000)
 PEERS = {"bare": "A bare SigLIP pass in torch", "pixel": "The `pixel` encoder", "smolvlm": "SmolVLM-256M"}
 
 
-def _times(kind: str) -> str:
+def _times() -> str:
     def cell(row: Any, key: str) -> str:
         if key in row.get("extrapolated", ()):
             return f"about {row[key]['median']:,.0f}, extrapolated"
@@ -22,9 +20,9 @@ def _times(kind: str) -> str:
 
     rows = (
         [PEERS.get(name, name), *(cell(row, f"new {count}") for count in COUNTS), f"{row['gigabytes']:.2f}"]
-        for name, row in read(f"speed_{kind}")["rows"].items()
+        for name, row in read("speed_float32")["rows"].items()
     )
-    return table([f"In {kind}: facts on a new frame", *(f"{count:,}" for count in COUNTS), "Peak GB"], rows)
+    return table(["Facts on a new frame", *(f"{count:,}" for count in COUNTS), "Peak GB"], rows)
 
 
 def _by_model(title: str, measures: Callable[[dict[str, float], dict[str, float]], dict[str, str]]) -> str:
@@ -138,7 +136,7 @@ def _resizing() -> str:
 
 
 TABLES: Tables = {
-    **{f"times_{kind}": partial(_times, kind) for kind in PRECISIONS},
+    "times": _times,
     "ratios": lambda: _by_model("Of medians", _ratios),
     "stages": lambda: _by_model("Stage", _stages),
     "cost_headline": lambda: _by_model("The node on two CPU cores", _headline),
