@@ -1,4 +1,4 @@
-# The shipped household recipe, for the protocol's few labels: every frame gets a backbone pass and all its facts.
+# The shipped household recipe, for the protocol's few labels: every frame gets a backbone pass and teaches its masks.
 format_version: 1
 encoder: open
 backbone_revision: 7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed

@@ -9,8 +9,8 @@ import numpy as np
 
 from phier.perception.tracking.motion import Motion
 
-REFRESH = 1.0  # between searches while things keep moving
-RETRY = 0.6  # before a search for an object that was lost, or of a scene that has come to rest
+REFRESH = 1.5  # between searches while things keep moving
+RETRY = 1.0  # before a search for an object that was lost, or of a scene that has come to rest
 RECENT = 0.5  # for which a moving part of the picture counts as moving
 REACH = 0.06  # of the picture's width: how near to a moving part a change is a part of the same motion
 SURPRISE = 30  # pixels of a thumbnail, from which a change counts
