@@ -105,7 +105,7 @@ class Meanings:
             if predicate in computed or meaning.body == KEEP:
                 continue
             if predicate not in self.bound and not 1 <= len(slots) <= MAX_ARGUMENTS:
-                self.unanswerable[predicate] = f"predicate not known: the model's take 1 to {MAX_ARGUMENTS} objects"
+                self.unanswerable[predicate] = f"predicate not known: a query needs 1 to {MAX_ARGUMENTS} objects"
             else:
                 yield predicate, meaning
 
