@@ -18,7 +18,7 @@ from phier.perception.detect import Detection
 from phier.perception.measure import turned
 from phier.perception.tracking.matching import NESTED
 from phier.perception.tracking.memory import evidence_of
-from phier.perception.tracking.track import Evidence, Key, State, middle, overlap, share_within
+from phier.perception.tracking.track import Evidence, Key, State, middle, nesting, overlap, share_within
 from phier.perception.tracking.tracker import Recorded, Tracker
 from phier.predicates.bind import Claim
 from phier.predicates.decide import any_of_answers
@@ -137,7 +137,7 @@ class Recall:
         now, hierarchy = _ask(self._imagine(), fact, keys), self._model.info.hierarchy
         route = self._model.binder.route(fact.predicate, tuple(name for name, _ in keys))
         predicate, boxes = route.signature.predicate if route else fact.predicate, [self._box(key) for key in keys]
-        if hierarchy.is_handed(predicate) or max(share_within(*boxes), share_within(*boxes[::-1])) < 0.2:
+        if hierarchy.is_handed(predicate) or nesting(*boxes) < 0.2:
             return now
         still_false = now.truth is Truth.FALSE or predicate in hierarchy.linked(INSIDE, "rivals")
         if self._hidden[hidden][0].container and then is not None and then.truth is Truth.FALSE and still_false:

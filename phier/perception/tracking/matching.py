@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from phier.perception.tracking.motion import STILL
 from phier.perception.tracking.patch import INTACT
 from phier.perception.tracking.thumbnail import Thumbnail
-from phier.perception.tracking.track import State, Track, area, middle, overlap, share_within
+from phier.perception.tracking.track import State, Track, area, middle, nesting, overlap, share_within
 
 NESTED = 0.4  # of the smaller box within the other, from which two boxes are at one place
 UNLIKE, ALIKE = 0.15, 0.5  # the likeness of colours below which two are never one, and from which one may have moved
@@ -41,7 +41,7 @@ def _fit(old: Track, new: Track, thumbnail: Thumbnail, is_recent: bool, opens: b
     if old.state is State.HIDDEN and ratio > LARGER and not opens and is_stand_in(new, old, thumbnail):
         return 0.0
     distance = float(np.linalg.norm(middle(old.box) - middle(new.box)))
-    if _nested(old, new) >= NESTED and (opens or (1 / 8 < ratio < 8 and max(likeness, old.shown) >= UNLIKE)):
+    if nesting(old.box, new.box) >= NESTED and (opens or (1 / 8 < ratio < 8 and max(likeness, old.shown) >= UNLIKE)):
         lead = 0.2 * (old.state is State.SEEN) + 2 * (opens and is_recent)
         return 2 + overlap(old.box, new.box) + 2 * likeness - distance + lead
     is_loose = old.state is State.HIDDEN and not old.container
@@ -70,12 +70,9 @@ def was_seen_better(known: Sequence[Track], found: Sequence[Track]) -> bool:
     """Whether all are where they were, and a search has only made less of them, as of a table behind an arm."""
     stand = all(one.shown >= STANDING and np.allclose(one.carried.motion, STILL) for one in known)
     return (stand and bool(found)) and all(
-        any(_nested(old, new) >= PART and new.carried.evidence < old.carried.evidence for old in known) for new in found
+        any(nesting(old.box, new.box) >= PART and new.carried.evidence < old.carried.evidence for old in known)
+        for new in found
     )
-
-
-def _nested(one: Track, other: Track) -> float:
-    return max(share_within(one.box, other.box), share_within(other.box, one.box))
 
 
 def found_again(old: Track, new: Track, thumbnail: Thumbnail) -> Track:

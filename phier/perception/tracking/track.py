@@ -177,6 +177,11 @@ def share_within(box: np.ndarray, other: np.ndarray) -> float:
     return area(np.r_[np.maximum(box[:2], other[:2]), np.minimum(box[2:], other[2:])]) / area(box)
 
 
+def nesting(box: np.ndarray, other: np.ndarray) -> float:
+    """The share of the smaller box that is within the other."""
+    return max(share_within(box, other), share_within(other, box))
+
+
 def overlap(box: np.ndarray, other: np.ndarray) -> float:
     """Intersection over union."""
     shared = share_within(box, other) * area(box)

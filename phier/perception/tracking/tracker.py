@@ -71,13 +71,12 @@ class Tracker(Detector):
             tracks = {key: replace(one, state=State.GONE, container=None) for key, one in self.tracks.items()}
             self.names = memory.with_tracks(self.names, tracks if step.before.size == step.now.size else {})
         else:
+            before = self.tracks.items()
             whole = [
-                key
-                for key, one in self.tracks.items()
-                if one.state is State.SEEN and one.shown >= INTACT and not one.is_moving
+                key for key, one in before if one.state is State.SEEN and one.shown >= INTACT and not one.is_moving
             ]
-            gone = [key for key, one in self.tracks.items() if one.state is State.GONE and one.shown < INTACT]
-            covered = [key for key, one in self.tracks.items() if one.state is State.HIDDEN]
+            gone = [key for key, one in before if one.state is State.GONE and one.shown < INTACT]
+            covered = [key for key, one in before if one.state is State.HIDDEN]
             self.names = {name: one.followed(step) for name, one in self.names.items()}
             self._judge_unseen()
             tracks = self.tracks
@@ -138,11 +137,16 @@ class Tracker(Detector):
     def is_mistaken_for(self, key: Key, hidden: Key) -> bool:
         """Whether an object in view only stands in for a hidden one of its name: it fits less, or fits another name."""
         tracks = self.tracks
-        own, level = tracks[key], tracks[key].carried.evidence
-        rivals = (one for (name, _), one in tracks.items() if self._form(name) != self._form(key[0]))
+        own = tracks[key]
+        rivals = (
+            name
+            for (name, _), one in tracks.items()
+            if one.state is State.SEEN
+            and one.carried.evidence > own.carried.evidence
+            and overlap(one.box, own.box) >= SAME_THING
+        )
         return is_stand_in(own, tracks[hidden], self.thumbnail) or any(
-            one.state is State.SEEN and one.carried.evidence > level and overlap(one.box, own.box) >= SAME_THING
-            for one in rivals
+            self._form(name) != self._form(key[0]) for name in rivals
         )
 
     def _form(self, name: str) -> str:
