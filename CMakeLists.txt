@@ -42,10 +42,12 @@ ament_python_install_package(phier)
 install(DIRECTORY config models DESTINATION "${PYTHON_INSTALL_DIR}/phier/shipped")
 
 # The generated interfaces already are a Python package of this name, so the node's modules are added to it.
-install(DIRECTORY phier_ros/ DESTINATION "${PYTHON_INSTALL_DIR}/${PROJECT_NAME}"
-  PATTERN "__init__.py" EXCLUDE
-  PATTERN "__pycache__" EXCLUDE
-)
+file(GLOB_RECURSE modules RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS phier_ros/*.py)
+list(REMOVE_ITEM modules phier_ros/__init__.py)
+foreach(module IN LISTS modules)
+  get_filename_component(folder "${module}" DIRECTORY)
+  install(FILES "${module}" DESTINATION "${PYTHON_INSTALL_DIR}/${folder}")
+endforeach()
 install(PROGRAMS scripts/classifier scripts/mock scripts/plansys2_bridge DESTINATION lib/${PROJECT_NAME})
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "__pycache__" EXCLUDE)
 

@@ -26,8 +26,8 @@ from benchmarks.record import RESULTS, memory, write_result
 from benchmarks.workload import Photograph, photographs
 from examples.rig import Rig, running_node
 from phier.core.quality import find_flaw
-from phier_ros.frames import SECOND, nanoseconds
-from phier_ros.parameters import NodeSettings
+from phier_ros.common.parameters import NodeSettings
+from phier_ros.inputs.frames import SECOND, nanoseconds
 
 CLIENTS, FACTS, WATCHED, BURST, EXAMPLES = 8, 30, 4, 1000, 6
 SERVICES = (QueryPredicates, "phier/query"), (RecallPredicates, "phier/recall")

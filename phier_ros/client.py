@@ -20,7 +20,7 @@ from rclpy.time import Time
 
 from phier.core.answer import Answer, Truth
 from phier.core.instance import Instance
-from phier_ros.instances import from_message
+from phier_ros.common.instances import from_message
 from phier_ros.msg import ErrorCode
 from phier_ros.srv import FindObjects, QueryCamera, QueryPredicates, RecallPredicates
 

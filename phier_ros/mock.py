@@ -14,8 +14,8 @@ from std_srvs.srv import Trigger
 from phier.core.errors import ConfigError
 from phier.runtime.scripted import HEIGHT, WIDTH, Script, ScriptedModel
 from phier_ros import classifier
+from phier_ros.common.parameters import NodeSettings
 from phier_ros.node import ClassifierNode
-from phier_ros.parameters import NodeSettings
 
 TOPIC, PERIOD = "~/mock_image", 0.05
 

@@ -18,18 +18,17 @@ from std_srvs.srv import Trigger
 
 import phier
 from phier.core.errors import PhierError
-from phier_ros import asking, conditions, teaching
 from phier_ros.action import Adapt, WaitForCondition
-from phier_ros.calls import Calls
-from phier_ros.debug_image import DebugImage
-from phier_ros.decoding import Decoder, make_decoder
-from phier_ros.diagnostics import Diagnostics, Status
-from phier_ros.inference import Inference
-from phier_ros.markers import Markers
-from phier_ros.parameters import NodeSettings, Parameters
-from phier_ros.replies import Resender
-from phier_ros.served_model import ServedModel
-from phier_ros.session import Session
+from phier_ros.answering.inference import Inference
+from phier_ros.common.parameters import NodeSettings, Parameters
+from phier_ros.inputs.decoding import Decoder, make_decoder
+from phier_ros.outputs.debug_image import DebugImage
+from phier_ros.outputs.diagnostics import Diagnostics, Status
+from phier_ros.outputs.markers import Markers
+from phier_ros.serving import asking, conditions, teaching
+from phier_ros.serving.calls import Calls
+from phier_ros.serving.replies import Resender
+from phier_ros.serving.session import Session
 from phier_ros.srv import (
     DescribeObject,
     FindObjects,
@@ -40,6 +39,7 @@ from phier_ros.srv import (
     SaveExample,
     WatchPredicates,
 )
+from phier_ros.teaching.served_model import ServedModel
 
 if TYPE_CHECKING:
     from phier.runtime.model import Model

@@ -55,11 +55,11 @@ def show(options: argparse.Namespace, content: object, text: str) -> None:
 
 
 def run_with_ros(module: str, arguments: Sequence[str], given: str = "") -> str:
-    """Run a module of phier_ros in a process of its own, since this package never imports ROS. Return its output."""
+    """Run one of phier_ros.commands in a process of its own, since this package never imports ROS. Give its output."""
     if missing := [name for name in ("rclpy", "phier_ros") if importlib.util.find_spec(name) is None]:
         raise ConfigError(f"{sys.executable} cannot import {missing[0]}. Source ROS 2 and the workspace with phier_ros")
-    command = [sys.executable, "-m", f"phier_ros.{module}", *arguments]
+    command = [sys.executable, "-m", f"phier_ros.commands.{module}", *arguments]
     done = subprocess.run(command, input=given, capture_output=True, text=True, check=False)
     if done.returncode:
-        raise ConfigError(done.stderr.strip().rpartition("\n")[2] or f"phier_ros.{module} ended with {done.returncode}")
+        raise ConfigError(done.stderr.strip().rpartition("\n")[2] or f"{command[2]} ended with {done.returncode}")
     return done.stdout

@@ -7,7 +7,7 @@ from toys import ROOT
 from benchmarks.tables import PAGES, with_tables
 from phier.learning.attributes.recipe import AttributeRecipe
 from phier.learning.training.recipe import Recipe
-from phier_ros.parameters import NodeSettings
+from phier_ros.common.parameters import NodeSettings
 from phier_ros.plansys2 import BridgeSettings
 
 

@@ -24,7 +24,7 @@ from phier.core.observation import box_around
 from phier.runtime.scripted import Script
 from phier_ros.behaviours import Condition
 from phier_ros.client import Client
-from phier_ros.replies import Resender
+from phier_ros.serving.replies import Resender
 
 pytestmark = pytest.mark.usefixtures("ros")
 SCRIPT = """

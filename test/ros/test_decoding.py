@@ -15,7 +15,7 @@ from toys import ROOT
 
 from phier.core.errors import ConfigError, ImageError
 from phier.data import ros_images
-from phier_ros import decoding
+from phier_ros.inputs import decoding
 
 ROWS, COLUMNS = np.mgrid[:24, :32]
 PICTURE = np.dstack([220 - 2 * COLUMNS, 90 + 2 * ROWS, 20 + ROWS + COLUMNS]).astype(np.uint8)
@@ -24,7 +24,7 @@ SYSTEM_PYTHON = "/usr/bin/python3"
 # Debian's cv_bridge runs in Debian's Python, with the NumPy that it was built for.
 CV_BRIDGE_SCRIPT = """
 import json, sys, types, cv_bridge
-from phier_ros.decoding import make_decoder
+from phier_ros.inputs.decoding import make_decoder
 results = []
 for pair in json.load(sys.stdin):
     tight, padded = (types.SimpleNamespace(**dict(fields, data=bytes(fields["data"]))) for fields in pair)

@@ -8,9 +8,9 @@ from geometry_msgs.msg import Quaternion, TransformStamped
 from rclpy.time import Time
 from std_msgs.msg import Header
 
-from phier_ros import gravity
-from phier_ros.frames import SECOND
-from phier_ros.parameters import NodeSettings
+from phier_ros.common.parameters import NodeSettings
+from phier_ros.inputs import gravity
+from phier_ros.inputs.frames import SECOND
 
 # From a level frame to the camera's (REP 103), as x, y, z, w.
 UPRIGHT, UPSIDE_DOWN, BODY = (0.5, -0.5, 0.5, 0.5), (0.5, 0.5, 0.5, -0.5), (0.0, 0.0, 0.0, 1.0)

@@ -35,7 +35,7 @@ import phier
 from phier.core.images import read_image
 from phier.core.query import Fact
 from phier.storage.shipped import CONFIG
-from phier_ros.parameters import NodeSettings
+from phier_ros.common.parameters import NodeSettings
 
 OPEN = ["Open(drawer)"]
 

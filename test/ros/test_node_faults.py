@@ -18,9 +18,9 @@ from rosbags.typesys import Stores, get_typestore
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 
-from phier_ros.parameters import NodeSettings
-from phier_ros.queries import MAX_QUERIES
-from phier_ros.worker import MAX_WAITING_CALLS
+from phier_ros.answering.worker import MAX_WAITING_CALLS
+from phier_ros.common.parameters import NodeSettings
+from phier_ros.common.queries import MAX_QUERIES
 
 pytestmark = pytest.mark.usefixtures("ros")
 NOT_FINITE, FULL, SLOW = 1, 2, 3

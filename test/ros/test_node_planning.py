@@ -19,9 +19,9 @@ from sensor_msgs.msg import Image, RegionOfInterest
 from benchmarks.record import memory
 from phier.core.answer import Answer, Truth
 from phier.core.images import read_image
-from phier_ros.conditions import LATCHED
-from phier_ros.reading import Reading
-from phier_ros.watch import Watch
+from phier_ros.answering.reading import Reading
+from phier_ros.serving.conditions import LATCHED
+from phier_ros.serving.watch import Watch
 
 pytestmark = pytest.mark.usefixtures("ros")
 ZORP = ["Zorp(red box)"]

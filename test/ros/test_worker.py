@@ -14,13 +14,13 @@ from sensor_msgs.msg import Image
 import phier
 from phier.core.answer import Answer, Truth
 from phier.predicates.hierarchy import Hierarchy
-from phier_ros.frames import Frame, Moment
-from phier_ros.inference import Inference
-from phier_ros.parameters import NodeSettings
-from phier_ros.queries import slices
-from phier_ros.snapshot import Cameras, Snapshot
-from phier_ros.streams import Streams
-from phier_ros.worker import Job, Worker, at_once
+from phier_ros.answering.inference import Inference
+from phier_ros.answering.streams import Streams
+from phier_ros.answering.worker import Job, Worker, at_once
+from phier_ros.common.parameters import NodeSettings
+from phier_ros.common.queries import slices
+from phier_ros.inputs.frames import Frame, Moment
+from phier_ros.inputs.snapshot import Cameras, Snapshot
 
 
 def frame(picture=None, arrival=0):

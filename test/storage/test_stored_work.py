@@ -19,8 +19,8 @@ from phier.cli import main
 from phier.core import files
 from phier.core.query import Fact
 from phier.data.dataset import read_dataset
-from phier_ros.parameters import NodeSettings
-from phier_ros.served_model import ServedModel
+from phier_ros.common.parameters import NodeSettings
+from phier_ros.teaching.served_model import ServedModel
 
 
 def zorp(boxes):

@@ -11,9 +11,9 @@ import pytest
 from phier.core.query import Fact
 from phier.data.dataset import read_dataset
 from phier.storage.teaching_folder import TeachingFolder
-from phier_ros.errors import TeachingError
-from phier_ros.parameters import NodeSettings
-from phier_ros.served_model import ServedModel
+from phier_ros.common.errors import TeachingError
+from phier_ros.common.parameters import NodeSettings
+from phier_ros.teaching.served_model import ServedModel
 
 SAVING = """
 import pathlib, sys, numpy

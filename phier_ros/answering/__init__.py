@@ -1,0 +1,1 @@
+"""From frames to answers, on the one thread that runs the model."""

@@ -1,0 +1,95 @@
+"""From frames to answers and objects. Only the worker's thread uses this, and no one else runs the model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from phier.core.answer import Answer, Truth
+from phier.core.instance import Instance
+from phier.core.query import VISIBLE
+from phier.planning.consistency import reconcile
+from phier.predicates.fuse import fuse, has_say, log_odds
+from phier_ros.answering.reading import Reading
+from phier_ros.answering.streams import AnyView, Streams
+from phier_ros.answering.worker import Sliced
+from phier_ros.common.parameters import NodeSettings
+from phier_ros.common.queries import slices, terms
+from phier_ros.inputs.frames import Frame
+from phier_ros.inputs.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from phier.runtime.model import Model
+
+WORDS_TO_ENCODE, NAMES_TO_FIND = 4, 32  # in one slice of work
+
+
+class Found(NamedTuple):
+    instances: dict[str, list[Instance]]  # by name, as the model spells it; an empty list if there is none in view
+    doubts: list[Answer]  # for each other name, why it cannot be told whether there is one
+
+
+class Inference:
+    def __init__(self, model: Callable[[], Model], settings: Callable[[], NodeSettings]) -> None:
+        self.model, self._first_camera, self.streams = model, settings().cameras[0], Streams(model, settings)
+        self.last: tuple[list[tuple[Frame, list[Instance]]], list[Answer]] | None = None  # to be drawn
+
+    def prepare(self, queries: Sequence[str], names: Sequence[str] = ()) -> Iterator[None]:
+        """Encode the new words, which is the slow part of a call and needs no frame."""
+        for index, part in enumerate(slices(queries, WORDS_TO_ENCODE)):
+            if index:
+                yield
+            self.model().prepare(part)
+        for start in range(0, len(names), WORDS_TO_ENCODE):
+            if start:
+                yield
+            self.model().prepare_names(names[start : start + WORDS_TO_ENCODE])
+
+    def views(self, snapshot: Snapshot) -> dict[str, AnyView]:
+        return {camera: self.streams.view(camera, frame) for camera, frame in snapshot.frames.items()}
+
+    def ask(
+        self, snapshot: Snapshot, queries: Sequence[str], views: dict[str, AnyView], recall: bool = False
+    ) -> Sliced[list[Reading]]:
+        """A fused answer takes the header of the frame that said most."""
+        hierarchy = self.model().info.hierarchy
+        said: list[list[Answer]] = [[] for _ in views]
+        for index, part in enumerate(slices(queries, NAMES_TO_FIND)):
+            if index:
+                yield
+            for answers, view in zip(said, views.values(), strict=True):
+                answers += view.recall(part) if recall else view.ask(part)
+        answers, arrivals = fuse(said) if len(said) > 1 else list(said[0]), snapshot.arrivals
+        sources = (
+            [_loudest(*each) for each in zip(answers, *said, strict=True)] if len(said) > 1 else [0] * len(queries)
+        )
+        if len(views) + len(snapshot.left_out) > 1:
+            for row in (row for row, query in enumerate(queries) if any(one.id is not None for one in terms(query))):
+                fault = snapshot.left_out.get(self._first_camera)  # an id holds in one camera's frame only
+                answers[row], sources[row] = Answer(queries[row], reason=str(fault)) if fault else said[0][row], 0
+        headers = [frame.message.header for frame in snapshot.frames.values()]
+        answers = reconcile(answers, hierarchy)
+        readings = [Reading(answer, headers[source], arrivals) for answer, source in zip(answers, sources, strict=True)]
+        shown = [list({one: None for answer in each for one in answer.objects}) for each in said]
+        self.last = list(zip(snapshot.frames.values(), shown, strict=True)), answers
+        return readings
+
+    def find(self, view: AnyView, names: Sequence[str]) -> Sliced[Found]:
+        found, spelt = Found({}, []), list(dict.fromkeys(self.model().info.vocabulary.spelt(names)))
+        for start in range(0, len(spelt), NAMES_TO_FIND):
+            if start:
+                yield
+            part = spelt[start : start + NAMES_TO_FIND]
+            for name, visible in zip(part, view.ask([f"{VISIBLE}({name})" for name in part]), strict=True):
+                if (instances := view.objects(name)) or visible.truth is Truth.FALSE:
+                    found.instances[name] = instances
+                else:
+                    found.doubts.append(visible)
+        return found
+
+
+def _loudest(fused: Answer, *answers: Answer) -> int:
+    def weight(view: int) -> tuple[bool, bool, float]:
+        return has_say(answers[view]), answers[view].truth is fused.truth, abs(log_odds(answers[view]))
+
+    return max(range(len(answers)), key=weight)

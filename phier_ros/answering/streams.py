@@ -1,0 +1,60 @@
+"""The model's stream of each camera. Only the worker's thread looks through them, but any may `forget`."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeAlias
+from weakref import WeakKeyDictionary
+
+from phier.runtime.heap import trim_heap
+from phier_ros.common.parameters import NodeSettings
+from phier_ros.inputs.frames import SECOND, Frame
+
+if TYPE_CHECKING:
+    from phier.runtime.model import Model
+    from phier.runtime.stream import Stream
+    from phier.runtime.stream_view import StreamView
+    from phier.runtime.view import View
+
+AnyView: TypeAlias = "View | StreamView"
+
+
+class Streams:
+    def __init__(self, model: Callable[[], Model], settings: Callable[[], NodeSettings]) -> None:
+        self._model, self._settings = model, settings
+        self._streams: dict[str, Stream] = {}
+        self._arrivals: dict[str, int] = {}  # of the last frame that each stream saw
+        self._views = WeakKeyDictionary[Frame, AnyView]()
+        self._seen_by: Model | None = None
+        self.searches, self.search_seconds = 0, 0.0  # frames on which the networks ran, and the time of the last
+
+    def view(self, camera: str, frame: Frame) -> AnyView:
+        model = self._model()
+        swapped, self._seen_by = self._seen_by not in (None, model), model
+        if swapped:
+            self._streams, self._views = {}, WeakKeyDictionary()
+            trim_heap()  # a model's caches refer back to it, and Python seldom looks for cycles among old objects
+        if (view := self._views.get(frame)) is None:
+            is_overtaken = frame.arrival.steady < self._arrivals.get(camera, 0)  # which is no jump back in time
+            view = self._views[frame] = (
+                model.look(frame.picture, frame.objects, **frame.geometry)
+                if is_overtaken
+                else self._next(model, camera, frame)
+            )
+        return view
+
+    def forget(self) -> int:
+        """How many hidden objects were dropped."""
+        self._views = WeakKeyDictionary()
+        return sum(stream.forget() for stream in list(self._streams.values()))
+
+    def _next(self, model: Model, camera: str, frame: Frame) -> StreamView:
+        settings, start = self._settings(), time.monotonic()
+        stream = self._streams[camera] = self._streams.get(camera) or model.stream(settings.memory)
+        stream.memory, searches, self._arrivals[camera] = settings.memory, stream.searches, frame.arrival.steady
+        taken = (frame.taken(settings) or frame.arrival.ros) / SECOND
+        view = stream.look(frame.picture, frame.objects, **frame.geometry, time=taken)
+        if stream.searches > searches:
+            self.searches, self.search_seconds = self.searches + 1, time.monotonic() - start
+        return view

@@ -1,0 +1,1 @@
+"""What the node and its callers share: errors, parameters, queries, and instances as messages."""

@@ -1,0 +1,205 @@
+"""The node's parameters. Their types, defaults, limits and descriptions stand here alone."""
+
+from __future__ import annotations
+
+import array
+from collections.abc import Callable
+from typing import Literal
+
+from pydantic import ConfigDict, Field, FiniteFloat, field_validator, model_validator
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.exceptions import InvalidParameterTypeException
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from phier.core.answer import MEMORY
+from phier.core.errors import ConfigError, QueryError
+from phier.core.query import MAX_NAMES, is_name, parse_query
+from phier.core.settings import Settings, validate
+from phier.data.ros_depth import LEVEL_FRAMES, MAX_SKEW
+from phier.storage.shipped import ATTRIBUTES_FILE, DEFAULT_ATTRIBUTES, DEFAULT_MODEL, MODEL_FILE, shipped_models
+from phier_ros.common.errors import InvalidRequestError
+from phier_ros.common.queries import MAX_QUERIES, check_size
+
+MAX_WAIT = 3600.0  # seconds
+MAX_CAMERAS = 16
+DEPTH, INFO = "depth", "camera_info"  # the first camera's topics, unless they are set or remapped
+
+
+class NodeSettings(Settings):
+    model_config = ConfigDict(strict=True)
+
+    model: str = Field(DEFAULT_MODEL, min_length=1, description="A shipped model's name, or a model folder.")
+    attribute_model: str = Field(
+        DEFAULT_ATTRIBUTES,
+        description="The attribute model's name or folder. Empty turns describe and HasAttribute off.",
+    )
+    detector: str = Field(
+        "", description="A transformers zero-shot detector, by name or folder. Empty: the model's own."
+    )
+    device: str = Field(
+        "auto",
+        pattern=r"^(auto|cpu|cuda(:\d+)?)$",
+        description="auto, cpu, cuda or cuda:N. auto takes a GPU when there is one; cuda never falls back to the CPU.",
+    )
+    runtime: Literal["auto", "torch"] = Field(
+        "auto", description="auto uses OpenVINO or half precision where that is faster. torch is plain float32."
+    )
+    threads: int = Field(0, ge=0, le=1024, description="CPU threads for the model. 0 takes one for each core.")
+    autostart: bool = Field(True, description="Configure and activate at start. Set false under a lifecycle manager.")
+    cameras: list[str] = Field(
+        ["image"], min_length=1, max_length=MAX_CAMERAS, description="The image topics of cameras that show one scene."
+    )
+    depths: list[str] = Field(
+        [DEPTH],
+        description="The topics of depth that is registered to the pictures, in the order of cameras.",
+    )
+    camera_infos: list[str] = Field(
+        [INFO], description="Their CameraInfo topics, likewise. Unless set, also camera_info beside the image topic."
+    )
+    level_frames: list[str] = Field(
+        list(LEVEL_FRAMES),
+        description="tf2 frames whose z axis is up. The first that is linked to a camera is used. Empty turns tf2 off.",
+    )
+    up: list[FiniteFloat] = Field(
+        [], description="Where tf2 does not say: x, y, z of up in the optical frame, in the order of cameras."
+    )
+    given_objects: list[str] = Field(
+        [], description="The topics on which your own detector sends objects, in the order of cameras."
+    )
+    given_names: list[str] = Field(
+        [], max_length=MAX_NAMES, description="Names that only your detector looks for: absent unless it sends them."
+    )
+    image_transport: Literal["both", "raw", "compressed"] = Field(
+        "both", description="Listen on image (raw), on image/compressed (compressed), or on both."
+    )
+    image_reliability: Literal["best_effort", "reliable"] = Field(
+        "best_effort",
+        description="best_effort hears every camera. reliable loses no frame, but needs a reliable publisher.",
+    )
+    image_decoder: Literal["builtin", "cv_bridge"] = Field(
+        "builtin", description="What decodes raw images: builtin or cv_bridge."
+    )
+    max_frame_age: float = Field(2.0, gt=0, description="Seconds after which a frame is too old to answer from.")
+    max_camera_skew: float = Field(
+        0.5, gt=0, description="Seconds by which a camera's frame may be older than another's, and still be fused."
+    )
+    max_depth_skew: float = Field(
+        MAX_SKEW, ge=0, description="Seconds by which the stamps of a picture and of its depth may differ."
+    )
+    default_timeout: float = Field(
+        2.0, ge=0, le=MAX_WAIT, description="Seconds to wait for a usable frame when the request's timeout is zero."
+    )
+    use_arrival_time: bool = Field(
+        False, description="Date frames by their arrival, not their stamps. For a camera whose clock is wrong."
+    )
+    watch: list[str] = Field([], max_length=MAX_QUERIES, description="Queries whose answers are published on ~/facts.")
+    watch_period: float = Field(
+        0.5, ge=0.01, le=MAX_WAIT, description="Seconds of rest between two readings of the watched facts."
+    )
+    watch_confirmations: int = Field(
+        2, ge=1, le=100, description="Frames in a row that it takes to change a watched fact."
+    )
+    memory: float = Field(MEMORY, ge=0, description="Seconds for which ~/recall remembers a hidden object.")
+    teaching: bool = Field(True, description="Let callers save examples, adapt the model and restore it.")
+    teaching_folder: str = Field(
+        "", description="Where what is taught is kept. Empty: ~/.ros/phier/ and the node's name."
+    )
+
+    @field_validator("cameras", "level_frames", "given_names", "watch", mode="before")
+    @classmethod
+    def _as_ros_gives_lists(cls, value: object) -> object:
+        """ROS 2 has no empty list of strings; people write [""] or [], which arrives with no type."""
+        listed = [] if value is None else [value] if isinstance(value, str) else value
+        return [one for one in dict.fromkeys(listed) if one != ""] if isinstance(listed, list) else listed
+
+    @field_validator("depths", "camera_infos", "given_objects", mode="before")
+    @classmethod
+    def _one_for_each_camera(cls, value: object) -> object:
+        """An empty name leaves a camera out, and keeps the later topics with their own cameras."""
+        listed = [] if value is None else [value] if isinstance(value, str) else value
+        return listed if not isinstance(listed, list) or any(one != "" for one in listed) else []
+
+    @field_validator("up", mode="before")
+    @classmethod
+    def _as_ros_gives_numbers(cls, value: object) -> object:
+        return [] if value is None else list(value) if isinstance(value, array.array) else value
+
+    @field_validator("watch")
+    @classmethod
+    def _parses(cls, queries: list[str]) -> list[str]:
+        try:
+            for query in queries:
+                parse_query(query)
+            check_size(queries)
+        except (QueryError, InvalidRequestError) as error:
+            raise ValueError(str(error)) from error
+        return queries
+
+    def topic_for(self, camera: int, parameter: Literal["depths", "camera_infos", "given_objects"]) -> str:
+        """Empty if the camera at that place in `cameras` has none."""
+        return "".join(getattr(self, parameter)[camera : camera + 1])
+
+    @model_validator(mode="after")
+    def _check_given(self) -> NodeSettings:
+        for name in ("given_objects", "depths", "camera_infos"):
+            if len(getattr(self, name)) > len(self.cameras):
+                raise ValueError(f"{name} has more topics than there are cameras. Give at most one for each")
+        if len(self.up) % 3 or len(self.up) > 3 * len(self.cameras):
+            raise ValueError(f"up has {len(self.up)} numbers. Give three for each camera, such as [0.0, -1.0, 0.0]")
+        if wrong := [name for name in self.given_names if not is_name(name)]:
+            raise ValueError(f"given_names has {wrong[0]!r:.40}, which is not an object's name. Use plain words")
+        return self
+
+
+# Anyone on the network can set a parameter, so what decides the files that the node touches is fixed at its start.
+FIXED = frozenset({"detector", "teaching", "teaching_folder"})
+MODELS = {"model": MODEL_FILE, "attribute_model": ATTRIBUTES_FILE}  # which may later be set to a shipped name only
+# The others apply at `configure`.
+LIVE = frozenset(
+    {"max_frame_age", "max_camera_skew", "max_depth_skew", "default_timeout", "use_arrival_time"}
+    | {"watch", "watch_period", "watch_confirmations", "memory"}
+)
+
+
+class Parameters:
+    """Declares the parameters, and refuses a wrong value both at start and later."""
+
+    def __init__(
+        self, node: Node, is_configured: Callable[[], bool], on_change: Callable[[NodeSettings, NodeSettings], None]
+    ) -> None:
+        self._is_configured, self._on_change = is_configured, on_change
+        for name, field in NodeSettings.model_fields.items():
+            descriptor = ParameterDescriptor(
+                description=field.description,
+                additional_constraints="" if name in LIVE | FIXED else "can be set only while the node is unconfigured",
+                read_only=name in FIXED,
+                dynamic_typing=isinstance(field.default, float | list),  # rclpy would refuse `1` for a double, and `[]`
+            )
+            try:
+                node.declare_parameter(name, field.default, descriptor)
+            except InvalidParameterTypeException as error:
+                raise ConfigError(f"parameter {name} has the wrong type: {error}") from error
+        values = {name: node.get_parameter(name).value for name in NodeSettings.model_fields}
+        self._settings = self._first = validate(NodeSettings, values, "parameter", ConfigError)
+        node.add_on_set_parameters_callback(self._apply)
+
+    def read(self) -> NodeSettings:
+        return self._settings
+
+    def _apply(self, parameters: list[Parameter]) -> SetParametersResult:
+        changes = {one.name: one.value for one in parameters if one.name in NodeSettings.model_fields}
+        try:
+            new = validate(NodeSettings, dict(self._settings) | changes, "parameter", ConfigError)
+        except ConfigError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        if self._is_configured() and (fixed := sorted(changes.keys() - LIVE)):
+            reason = f"{fixed[0]} applies when the node is configured. Deactivate and clean up the node, then set it"
+            return SetParametersResult(successful=False, reason=reason)
+        for name in changes.keys() & MODELS:
+            if changes[name] not in ("", getattr(self._first, name), *shipped_models(MODELS[name])):
+                reason = f"{name} can be a folder only from the start. Give a shipped name, or restart the node with it"
+                return SetParametersResult(successful=False, reason=reason)
+        old, self._settings = self._settings, new
+        self._on_change(old, new)
+        return SetParametersResult(successful=True)

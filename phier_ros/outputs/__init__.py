@@ -1,0 +1,1 @@
+"""What the node publishes beside its answers: objects, markers, a picture and diagnostics."""

@@ -1,0 +1,1 @@
+"""The node's services, actions and watched facts."""

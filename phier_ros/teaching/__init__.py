@@ -1,0 +1,1 @@
+"""What the node is taught while it runs, and the models that come of that."""

@@ -1,0 +1,86 @@
+"""The model that serves: the one that was asked for, or the last that was adapted from it."""
+
+from __future__ import annotations
+
+import errno
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import phier
+from phier.core.errors import PhierError
+from phier.storage.teaching_folder import TeachingFolder
+from phier_ros.common.errors import BusyError, TeachingError
+from phier_ros.common.parameters import NodeSettings
+
+if TYPE_CHECKING:
+    from phier.learning.adaptation.report import AdaptReport
+    from phier.runtime.model import Model
+
+
+class Successor(NamedTuple):
+    """A model that has loaded from its folder, and run. Nothing changes until it is served."""
+
+    name: str
+    model: Model
+    record: Callable[[], None]  # makes it the one that serves after a restart, too
+
+
+class ServedModel:
+    def __init__(self, settings: NodeSettings, node_name: str, load: Callable[[str], Model]) -> None:
+        home = Path(os.environ.get("ROS_HOME") or "~/.ros") / "phier" / node_name.strip("/")
+        root = Path(settings.teaching_folder or home).expanduser().resolve()
+        base = Path(settings.model).expanduser()
+        self.folder = TeachingFolder(root, str(base.resolve()) if os.sep in settings.model else settings.model)
+        self._load, self._changing = load, threading.Lock()
+        self.name = self.folder.models[-1]
+        self.model = load(self.name)
+
+    def adapted(self, stage: Callable[[str], None]) -> tuple[Successor, AdaptReport]:
+        with self._alone():
+            if not self.folder.examples.is_dir():
+                raise TeachingError("no example is saved. Call save_example first, with each fact true and false")
+            stage("adapting")
+            with self.folder.new_model() as out:
+                report = phier.adapt(self.folder.examples, self.model, out=out, cache=self.folder.cache)
+            stage("loading")
+            return Successor(report.model, self._load(report.model), partial(self.folder.add, report.model)), report
+
+    def earlier(self) -> Successor:
+        """Another node on this folder may have added models, or gone back already."""
+        with self._alone():
+            models = self.folder.models
+            if not (before := models[: models.index(self.name)] if self.name in models else models):
+                raise TeachingError(f"there is no earlier model: {self.name} has not been adapted")
+            return Successor(before[-1], self._load(before[-1]), partial(self.folder.drop, self.name))
+
+    def serve(self, successor: Successor) -> None:
+        with self.teaching_errors():
+            successor.record()
+        self.name, self.model = successor.name, successor.model
+
+    @contextmanager
+    def teaching_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (PhierError, OSError) as error:
+            if any(getattr(one, "errno", None) in (errno.ENOSPC, errno.EDQUOT) for one in (error, error.__cause__)):
+                raise TeachingError(
+                    f"the disk is full, so nothing more fits in {self.folder.path}. What was taught before is kept. "
+                    "Free some space, and try again"
+                ) from error
+            raise TeachingError(str(error)) from error
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        if not self._changing.acquire(blocking=False):
+            raise BusyError("busy: the model is being adapted or restored. Try again when that has ended")
+        try:
+            with self.teaching_errors():
+                yield
+        finally:
+            self._changing.release()
