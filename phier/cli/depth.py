@@ -1,4 +1,4 @@
-"""The flags --depth, --intrinsics and --up."""
+"""The flags --depth, --depth-scale, --intrinsics and --up."""
 
 from __future__ import annotations
 
@@ -30,8 +30,18 @@ def add_up(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_depth_scale(parser: argparse.ArgumentParser, default: str = "0.001") -> None:
+    parser.add_argument(
+        "--depth-scale",
+        type=float,
+        metavar="METRES",
+        help=f"the metres in one unit of 16-bit depth (default: {default})",
+    )
+
+
 def add_geometry(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--depth", type=Path, metavar="FILE", help="a 16-bit PNG in mm, registered to the image")
+    parser.add_argument("--depth", type=Path, metavar="FILE", help="a 16-bit PNG, registered to the image")
+    add_depth_scale(parser)
     parser.add_argument(
         "--intrinsics",
         type=numbers("525,525,319.5,239.5", 4, 9),
@@ -43,4 +53,4 @@ def add_geometry(parser: argparse.ArgumentParser) -> None:
 
 def geometry(options: argparse.Namespace) -> dict[str, Any]:
     """As keywords of `Model.look`."""
-    return {"depth": options.depth, "intrinsics": options.intrinsics, "up": options.up}
+    return {key: getattr(options, key) for key in ("depth", "depth_scale", "intrinsics", "up")}

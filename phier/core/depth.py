@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from numbers import Real
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -17,10 +18,11 @@ Numbers = Sequence[float] | Sequence[Sequence[float]] | np.ndarray
 Vector = tuple[float, float, float]
 
 MILLIMETRES = 1000  # in a metre
-SATURATED = 65535  # mm: what some cameras send for "too far"
+SATURATED = 65535  # what some cameras send for "too far"
+LARGEST_UNIT = 0.1  # m: a larger `depth_scale` is units a metre, as Open3D and TUM give it
 FARTHEST = 100.0  # m: floats that mostly lie past this are millimetres
 LEAST_FOCAL_LENGTH = 0.05  # of the picture's longer side: a view of 169 degrees
-_FORMS = "Give floats in metres, uint16 in millimetres, or the path of such a 16-bit PNG"
+_FORMS = "Give floats in metres, uint16 in millimetres or in units of depth_scale, or the path of such a 16-bit PNG"
 
 
 class Intrinsics(NamedTuple):
@@ -32,8 +34,11 @@ class Intrinsics(NamedTuple):
     cy: float
 
 
-def read_depth(depth: DepthLike, width: int, height: int) -> np.ndarray:
-    """A new (H, W) float32 array in metres, with NaN where there is none. The sizes are the image's."""
+def read_depth(depth: DepthLike, width: int, height: int, scale: float | None = None) -> np.ndarray:
+    """A new (H, W) float32 array in metres, with NaN where there is none. The sizes are the image's.
+
+    `scale` is the metres in a unit of integer depth, and is a millimetre if it is not given.
+    """
     if isinstance(depth, str | PathLike):
         name = f"the depth {depth}"
         with naming_faults(name), Image.open(depth) as opened:
@@ -46,10 +51,19 @@ def read_depth(depth: DepthLike, width: int, height: int) -> np.ndarray:
     if values.shape not in ((height, width), (height, width, 1)):
         remedy = "Give depth that is registered (aligned) to the image, with one number for each of its pixels"
         raise DepthError(f"{name} has the shape {values.shape}, and the image {(height, width)}. {remedy}")
-    return _in_metres(values.reshape(height, width), name)
+    return _in_metres(values.reshape(height, width), read_depth_scale(scale), name)
 
 
-def _in_metres(values: np.ndarray, name: str) -> np.ndarray:
+def read_depth_scale(scale: object) -> float:
+    if scale is None:
+        return 1 / MILLIMETRES
+    if not isinstance(scale, Real) or not 0 < float(scale) <= LARGEST_UNIT:
+        remedy = "Give the metres in one unit: 0.001 for millimetres, or 0.0002 for 5000 units a metre"
+        raise DepthError(f"depth_scale, {scale!r:.40}, is not a number above 0 and up to {LARGEST_UNIT:g}. {remedy}")
+    return float(scale)
+
+
+def _in_metres(values: np.ndarray, scale: float, name: str) -> np.ndarray:
     if values.dtype.kind == "f":
         with np.errstate(over="ignore"):
             metres: np.ndarray = values.astype(np.float32)
@@ -60,7 +74,7 @@ def _in_metres(values: np.ndarray, name: str) -> np.ndarray:
         return metres
     if values.dtype.name not in ("uint16", "int32"):  # Pillow before 10.3 reads a 16-bit PNG as int32
         raise DepthError(f"{name} is {values.dtype}. {_FORMS}")
-    metres = values.astype(np.float32) / MILLIMETRES
+    metres = values.astype(np.float32) / (1 / scale)  # so that 1000 mm is exactly 1
     metres[(values <= 0) | (values >= SATURATED)] = np.nan
     return metres
 

@@ -46,6 +46,7 @@ class Observation:
     depth_source: np.ndarray | Path | None = None
     intrinsics: Intrinsics | None = None
     up: Vector | None = None  # of length 1; None if it was not given
+    depth_scale: float | None = None  # of `depth_source`, while that is a file
 
     @staticmethod
     def of(
@@ -56,6 +57,7 @@ class Observation:
         depth: DepthLike | None = None,
         intrinsics: Numbers | None = None,
         up: Numbers | None = None,
+        depth_scale: float | None = None,
     ) -> Observation:
         """`picture` is (H, W, 3) uint8 RGB. A name with an empty list is known to be absent."""
         height, width, _ = picture.shape
@@ -64,7 +66,7 @@ class Observation:
         direction = None if up is None else read_up(up)
         turn = Turn.upright(direction, width, height)
         regions = {} if objects is None else _read(objects, width, height)
-        metres = None if depth is None else turn.image(read_depth(depth, width, height))
+        metres = None if depth is None else turn.image(read_depth(depth, width, height, depth_scale))
         return Observation(
             file or turn.image(picture),
             turn,
@@ -72,6 +74,7 @@ class Observation:
             depth if file and isinstance(depth, Path) else metres,
             None if intrinsics is None else turn.intrinsics(read_intrinsics(intrinsics, width, height)),
             direction and turn.vector(direction),
+            depth_scale,
         )
 
     @property
@@ -90,14 +93,14 @@ class Observation:
     def depth(self) -> np.ndarray | None:
         """(H, W) float32 in metres, with NaN in holes."""
         if isinstance(self.depth_source, Path):
-            return self.turn.image(read_depth(self.depth_source, self.turn.width, self.turn.height))
+            return self.turn.image(read_depth(self.depth_source, self.turn.width, self.turn.height, self.depth_scale))
         return self.depth_source
 
     def has_geometry_of(self, other: Observation) -> bool:
         """Whether the two have the same depth, camera and up."""
         if (self.turn, self.intrinsics, self.up) != (other.turn, other.intrinsics, other.up):
             return False
-        if self.depth_source is other.depth_source:
+        if self.depth_source is other.depth_source and self.depth_scale == other.depth_scale:
             return True
         mine, theirs = self.depth, other.depth
         return mine is not None and theirs is not None and np.array_equal(mine, theirs, equal_nan=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
 
 from phier.core.depth import Numbers, Vector
 from phier.core.errors import DatasetError, QueryError
@@ -21,6 +21,9 @@ from phier.data.row_geometry import read_geometry
 from phier.storage.dataset_folder import CSV_FILE, JSONL_FILE, read_info
 
 Split = Literal["train", "val", "test"]
+
+
+_BOXES: TypeAdapter[Box | list[Box]] = TypeAdapter(Box | list[Box], config=ConfigDict(allow_inf_nan=False))
 
 
 class _Masks(BaseModel):
@@ -38,10 +41,11 @@ class _Row(BaseModel):
     hidden_facts: dict[str, bool | None] = {}
     group: str | None = None
     split: Split | None = None
-    boxes: dict[str, Box] = {}
+    boxes: dict[str, object] = {}  # checked by _merge_boxes
     masks: _Masks | None = None
     attributes: dict[str, dict[str, str]] = {}
-    depth: object = None  # these three are checked by read_geometry
+    depth: object = None  # these four are checked by read_geometry
+    depth_scale: object = None
     intrinsics: object = None
     up: object = None
 
@@ -60,12 +64,21 @@ class Sample:
     split: Split | None = None
     boxes: dict[str, Box] = field(default_factory=dict)
     numbered_boxes: dict[str, Box] = field(default_factory=dict)  # of cup#1, cup#2: no name has one box to learn from
+    absent: set[str] = field(default_factory=set)  # the names that are known not to be in the picture
     mask_image: Path | None = None  # one value a pixel
     mask_values: dict[str, int] = field(default_factory=dict)  # an object with no pixel is known to be out of sight
     attributes: dict[str, dict[str, str]] = field(default_factory=dict)  # by object: colour, material, state
-    depth: Path | None = None  # a 16-bit PNG in millimetres. These three are as `Model.look` takes them
+    depth: Path | None = None  # a 16-bit PNG. These four are as `Model.look` takes them
     intrinsics: Numbers | None = None
     up: Vector | None = None
+    depth_scale: float | None = None
+
+    def boxes_by_name(self) -> dict[str, list[Box]]:
+        """All of each name's boxes, in whichever form they were written. An absent name has none."""
+        listed: dict[str, list[Box]] = {name: [] for name in sorted(self.absent)}
+        for name, box in (self.boxes | self.numbered_boxes).items():
+            listed.setdefault(_kind(name), []).append(box)
+        return listed
 
 
 def read_dataset(path: Path, missing_ok: bool = False) -> list[Sample]:
@@ -155,16 +168,42 @@ def _merge(sample: Sample, row: _Row, folder: Path, where: str) -> None:
         if old and new and old != new:
             raise DatasetError(f"{where}: {row.image} has the {key} {new} here and {old} above. Keep one")
         setattr(sample, key, old or new)
-    for name, box in row.boxes.items():
-        if box[2] <= box[0] or box[3] <= box[1]:
-            raise DatasetError(f"{where}: the box of {name} is empty. Write it as x0, y0, x1, y1 in pixels")
-        (sample.numbered_boxes if "#" in name else sample.boxes)[name_words(name)] = box
+    for name, given in row.boxes.items():
+        _merge_boxes(sample, name_words(name), given, where)
     sample.attributes |= {name_words(name): values for name, values in row.attributes.items()}
     for key, value in read_geometry(vars(row), folder, where).items():
         setattr(sample, key, image_path(folder, value) if key == "depth" else value)
     if row.masks:
         sample.mask_image = existing_image(folder, row.masks.image, where)
         sample.mask_values = {name_words(name): value for name, value in row.masks.values.items()}
+
+
+def _merge_boxes(sample: Sample, name: str, given: object, where: str) -> None:
+    """A list is all of the name's boxes. Several are numbered from the left, as a view numbers its instances."""
+    forms = "Write x0, y0, x1, y1 in pixels, or a list of such boxes under a name that has no number"
+    try:
+        read = _BOXES.validate_python(given)
+    except ValidationError as error:
+        raise DatasetError(f"{where}: boxes.{name}, {given!r:.60}, is not a box. {forms}") from error
+    kind = _kind(name)
+    if not isinstance(read, list):
+        named = {name: read}
+    elif kind != name:
+        raise DatasetError(f"{where}: boxes.{name} is a list. {forms}")
+    else:
+        sample.boxes.pop(name, None)
+        sample.numbered_boxes = {one: box for one, box in sample.numbered_boxes.items() if _kind(one) != name}
+        ordered = sorted(read, key=lambda box: box[0] + box[2])
+        named = {f"{name}#{number}" if len(read) > 1 else name: box for number, box in enumerate(ordered, 1)}
+    sample.absent = sample.absent - {kind} if named else sample.absent | {kind}
+    for one, box in named.items():
+        if box[2] <= box[0] or box[3] <= box[1]:
+            raise DatasetError(f"{where}: the box of {name} is empty. {forms}")
+        (sample.numbered_boxes if "#" in one else sample.boxes)[one] = box
+
+
+def _kind(name: str) -> str:
+    return name.partition("#")[0].strip()
 
 
 def _share_group_splits(samples: list[Sample], path: Path) -> None:

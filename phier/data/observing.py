@@ -13,7 +13,13 @@ def observe(sample: Sample, picture: np.ndarray, objects: Outlines | None = None
     """`picture` is its image, as read. That and its depth are checked, and then stay in their files."""
     try:
         return Observation.of(
-            picture, objects, sample.image, depth=sample.depth, intrinsics=sample.intrinsics, up=sample.up
+            picture,
+            objects,
+            sample.image,
+            depth=sample.depth,
+            intrinsics=sample.intrinsics,
+            up=sample.up,
+            depth_scale=sample.depth_scale,
         )
     except (ImageError, RequestError) as error:
         raise DatasetError(f"{sample.image}: {error}") from error

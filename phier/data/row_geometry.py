@@ -1,4 +1,4 @@
-"""The keys `depth`, `intrinsics` and `up` of a dataset's row."""
+"""The keys `depth`, `depth_scale`, `intrinsics` and `up` of a dataset's row."""
 
 from __future__ import annotations
 
@@ -10,13 +10,14 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from phier.core.depth import read_up
+from phier.core.depth import read_depth_scale, read_up
 from phier.core.errors import DatasetError, DepthError
 
 logger = logging.getLogger(__name__)
 
 _FORMS: dict[str, tuple[TypeAdapter[Any], str]] = {
-    "depth": (TypeAdapter(str), "the path of a 16-bit PNG in millimetres"),
+    "depth": (TypeAdapter(str), "the path of a 16-bit PNG"),
+    "depth_scale": (TypeAdapter(float), "a number"),
     "intrinsics": (TypeAdapter(tuple[float, ...] | tuple[tuple[float, ...], ...]), "[fx, fy, cx, cy]"),
     "up": (TypeAdapter(tuple[float, float, float]), "[x, y, z]"),
 }
@@ -35,6 +36,8 @@ def read_geometry(row: Mapping[str, object], folder: Path, where: str) -> dict[s
         del read["depth"]
         _warn(f"{folder}: `depth` is not used in rows that have no `intrinsics`. Add [fx, fy, cx, cy] to them")
     try:
+        if "depth" in read:
+            read_depth_scale(read.get("depth_scale"))
         return read | ({"up": read_up(read["up"])} if "up" in read else {})
     except DepthError as error:
         raise DatasetError(f"{where}: {error}") from error

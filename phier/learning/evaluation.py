@@ -74,7 +74,7 @@ def _with_boxes(sample: Sample) -> Observation:
     from phier.data.masks import read_boxes
 
     picture = read_image(sample.image)
-    given: dict[str, list[Outline]] = {name: [] for name in sample.mask_values}  # with no pixel, it is absent
+    given: dict[str, list[Outline]] = {name: [] for name in (*sample.absent, *sample.mask_values)}
     given |= {
         name: [box * np.tile(picture.shape[1::-1], 2)] for name, box in read_boxes(replace(sample, up=None)).items()
     }

@@ -123,12 +123,14 @@ class Model:
         depth: DepthLike | None = None,
         intrinsics: Numbers | None = None,
         up: Numbers | None = None,
+        *,
+        depth_scale: float | None = None,
     ) -> list[Answer]:
         """One answer for each query, in order. The other arguments are as for `look`.
 
         A query that cannot be answered is UNKNOWN with its reason. An image that cannot be read raises.
         """
-        return self.look(image, objects, depth, intrinsics, up).ask(queries)
+        return self.look(image, objects, depth, intrinsics, up, depth_scale=depth_scale).ask(queries)
 
     def look(
         self,
@@ -137,6 +139,8 @@ class Model:
         depth: DepthLike | None = None,
         intrinsics: Numbers | None = None,
         up: Numbers | None = None,
+        *,
+        depth_scale: float | None = None,
     ) -> View:
         """Run the backbone once, or not at all for the last picture again. The view answers any number of `ask`s.
 
@@ -144,10 +148,13 @@ class Model:
         or a list of those. These names are not searched for.
 
         `depth` is (H, W), registered to the image: floats in metres, uint16 in millimetres, or such a PNG's path.
-        It needs `intrinsics`, which are [fx, fy, cx, cy] or the 3x3 matrix. `up` points away from gravity in the
+        For integers in another unit, `depth_scale` is the metres in one.
+        Depth needs `intrinsics`, which are [fx, fy, cx, cy] or the 3x3 matrix. `up` points away from gravity in the
         optical frame (x right, y down, z forward), so it is (0, -1, 0) for an upright, level camera.
         """
-        observation = Observation.of(read_image(image), objects, depth=depth, intrinsics=intrinsics, up=up)
+        observation = Observation.of(
+            read_image(image), objects, depth=depth, intrinsics=intrinsics, up=up, depth_scale=depth_scale
+        )
         last = self._last
         with minding_memory():
             if last is None or not np.array_equal(last.scene.frame.observation.pixels, observation.pixels):

@@ -70,6 +70,7 @@ class Stream:
         intrinsics: Numbers | None = None,
         up: Numbers | None = None,
         *,
+        depth_scale: float | None = None,
         time: float | None = None,
     ) -> StreamView:
         """The next frame, with the arguments of `Model.look`. `time` is in seconds, and is now if it is not given.
@@ -78,7 +79,9 @@ class Stream:
         """
         if time is not None and not (isinstance(time, Real) and math.isfinite(time)):
             raise RequestError(f"the time is {time!r:.40}. Give the frame's time in seconds")
-        observation = Observation.of(read_image(image), objects, depth=depth, intrinsics=intrinsics, up=up)
+        observation = Observation.of(
+            read_image(image), objects, depth=depth, intrinsics=intrinsics, up=up, depth_scale=depth_scale
+        )
         with self._lock, minding_memory():
             now = clock.monotonic() if time is None else float(time)
             if now < self._time:

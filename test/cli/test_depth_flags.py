@@ -1,4 +1,4 @@
-"""--depth, --intrinsics and --up."""
+"""--depth, --depth-scale, --intrinsics and --up."""
 
 import json
 
@@ -36,6 +36,8 @@ def test_ask_and_find_give_places_in_metres(run, toy):
     assert found["position"] == pytest.approx(SHOT.middle("red box"), abs=0.02)
     assert f"{found['position'][2]:.3f}" in run("find", "a.png", "red box", *flags)
     assert "(m)" not in run("find", "a.png", "red box", UP)
+    (halved,) = json.loads(run("find", "a.png", "red box", *flags, "--depth-scale", "0.0005", "--json"))
+    assert halved["position"] == pytest.approx([one / 2 for one in found["position"]], abs=0.01)
 
 
 @pytest.mark.parametrize(
@@ -44,6 +46,7 @@ def test_ask_and_find_give_places_in_metres(run, toy):
         (["--depth", "a_depth.png"], "without intrinsics"),
         (["--depth", "a.png", *LENS], "has the shape"),
         (["--depth", "a_depth.png", "--intrinsics", "525,525"], "is not 4 numbers"),
+        (["--depth", "a_depth.png", *LENS, "--depth-scale", "1000"], "Give the metres in one unit"),
         (["--up", "0,0,0"], "not a direction"),
         (["--depth", "a_depth.png", *LENS, "--draw", "a_depth.png"], "would replace"),
     ],

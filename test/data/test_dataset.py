@@ -74,6 +74,9 @@ def test_a_wrong_csv_names_the_cause(folder, content, cause):
         ([row(split="train"), row(split="test")], "line 2.*split"),
         ([row(group="g", split="train"), row("b", group="g", split="test")], "group g is in both"),
         ([row(boxes={"cup": [4, 0, 2, 2]})], "box of cup"),
+        ([row(boxes={"cup": [[0, 0, 2, 2], [4, 0, 2, 2]]})], "box of cup"),
+        ([row(boxes={"cup": [[0, 0, 2]]})], "boxes.cup.* is not a box"),
+        ([row(boxes={"cup#1": []})], "is a list"),
         ([], "no image"),
     ],
 )
@@ -96,6 +99,17 @@ def test_groups_never_straddle_a_split(folder):
         assert held[0].group == held[1].group
     marked = read_dataset(write_rows(folder, [row("a", group="g", split="Test"), row("b", group="g")]))
     assert marked[1].split == "test"
+
+
+def test_a_list_is_all_of_a_names_boxes(folder):
+    left, right = (0, 0, 2, 2), (4, 0, 6, 2)
+    earlier = row(boxes={"red cup": left, "plate": left, "pan": [], "fork#3": left})
+    boxes = {"Red_Cup": [right, left], "plate": [], "pan": left, "fork": [right], "lid#2": right}
+    (sample,) = read_dataset(write_rows(folder, [earlier, row(boxes=boxes)]))
+    assert (sample.boxes, sample.absent) == ({"pan": left, "fork": right}, {"plate"})
+    assert sample.numbered_boxes == {"red cup#1": left, "red cup#2": right, "lid#2": right}
+    listed = {"red cup": [left, right], "plate": [], "pan": [left], "fork": [right], "lid": [right]}
+    assert sample.boxes_by_name() == listed
 
 
 def test_masks_and_boxes_land_on_the_grid(folder):

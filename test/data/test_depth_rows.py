@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 import toys
 from depth_scenes import shoot, write_row
+from PIL import Image
 
 from phier.core.errors import DatasetError
 from phier.data.cache import cached_frames, read_pixels
 from phier.data.dataset import read_dataset
 from phier.data.masks import read_boxes, read_masks
+from phier.data.observing import observe
 from phier.learning.evaluation import answer_samples
 
 SHOT, FACTS = shoot(), {"Lifted(red box)": True}
@@ -22,6 +24,18 @@ def test_evaluation_sees_what_a_caller_sees(toy, tmp_path):
             (own,) = toy.ask(shot.picture, list(FACTS), shot.boxes if given else None, **shot.geometry)
             assert outcome.answer.probability == pytest.approx(own.probability, abs=0.01)
             assert outcome.answer.objects[0].position == pytest.approx(own.objects[0].position, abs=0.002)
+
+
+def test_depth_in_another_unit_gives_the_same_metres(toy, tmp_path):
+    row, units = write_row(tmp_path, 0, SHOT, FACTS), np.rint(SHOT.depth * 5000).astype(np.uint16)
+    Image.fromarray(units).save(tmp_path / row["depth"])
+    (sample,) = read_dataset(toys.write_rows(tmp_path, [row | {"depth_scale": 0.0002}]))
+    np.testing.assert_allclose(observe(sample, SHOT.picture).depth, SHOT.depth, atol=0.0002)
+    for depth in (units, SHOT.depth):  # floats stay metres
+        given = SHOT.geometry | {"objects": SHOT.boxes, "depth": depth, "depth_scale": 0.0002}
+        (answer,) = toy.ask(SHOT.picture, list(FACTS), **given)
+        for found in (answer.objects, toy.stream().look(SHOT.picture, **given).objects("red box")):
+            assert found[0].position == pytest.approx(SHOT.middle("red box"), abs=0.02)
 
 
 def test_a_turned_row_is_learned_from_upright(tmp_path):
@@ -39,6 +53,7 @@ def test_a_turned_row_is_learned_from_upright(tmp_path):
         ({"depth": "0.png"}, "0.png has the shape"),
         ({"intrinsics": [0, 0, 0, 0]}, "0.png: the intrinsics"),
         ({"up": [0, 0, 0]}, "line 1: up"),
+        ({"depth_scale": 5000}, "line 1: depth_scale.*0.0002"),
     ],
 )
 def test_bad_geometry_names_its_row(toy, tmp_path, change, words):
