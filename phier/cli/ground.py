@@ -85,7 +85,7 @@ def run(options: argparse.Namespace) -> None:
     ]
     if options.json:
         content = {"problem": problem, "facts": rows, "unanswerable": state.unanswerable, "matches": state.matches}
-        show(options, content, "")
+        show(options, content | {"kept": state.kept}, "")
     else:
         sys.stdout.write(problem if problem.endswith("\n") else f"{problem}\n")
 
@@ -100,15 +100,15 @@ def _ask_node(node: str, service: str, *queries: str) -> tuple[str | None, list[
 
 
 def _report(state: GroundState, policy: str, has_objects: bool) -> None:
-    from phier.planning.grounding import describe_matches, describe_unknown
+    from phier.planning.grounding import describe_kept, describe_matches, describe_unknown
 
     for predicate, reason in state.unanswerable.items():
         logger.warning("the model cannot answer %s, so its facts stay as the problem has them (%s)", predicate, reason)
     if not state.answers:
-        if state.unanswerable and has_objects:
+        if state.unanswerable and has_objects and not state.kept:
             raise PlanningError("the model can answer no predicate of this domain. Say what they mean with --bindings")
         logger.warning("the problem has no fact to perceive, so it stays as it is")
-    for line in describe_matches(state):
+    for line in (*describe_kept(state), *describe_matches(state)):
         logger.info("%s", line)
     if state.unknown and policy != "error":
         logger.warning("%s\n%s", describe_unknown(state), OUTCOMES[policy])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -76,7 +77,7 @@ class Meaning(NamedTuple):
 
 class Bindings(Settings):
     predicates: dict[str, str] = Field(default_factory=dict)  # a predicate that is not here keeps its own name
-    objects: dict[str, str] = Field(default_factory=dict)  # likewise
+    objects: dict[str, str] = Field(default_factory=dict)  # likewise; KEEP for one that is no thing to look for
     types: dict[str, str] = Field(default_factory=dict)  # the words for each object of a type
     constraints: tuple[Constraint, ...] = ()
 
@@ -105,6 +106,15 @@ class Bindings(Settings):
                 if len(_arguments(f"{section}: {name}", "Visible", [words])) > 1:
                     raise ValueError(f"{section}: {name}: {words!r:.80} is several names. Give one, without a comma")
         return self
+
+    def words_for(self, name: str, types: Iterable[str] = ()) -> str | None:
+        """An object's own words, or else those of the first of its types that has any. Names are in lower case."""
+        own, of_type = self._lowered
+        return own.get(name) or next((of_type[kind] for kind in types if kind in of_type), None)
+
+    @cached_property
+    def _lowered(self) -> list[dict[str, str]]:
+        return [{name.lower(): words for name, words in section.items()} for section in (self.objects, self.types)]
 
     @cached_property
     def meanings(self) -> list[Meaning]:

@@ -39,6 +39,7 @@ class GroundState:
     unanswerable: dict[str, str]  # predicates that the model cannot answer, and why. The problem's facts stand
     # For each object that shares its words, its instance in each view, such as "cup#2"; None where it is not seen.
     matches: dict[str, list[str | None]] = field(default_factory=dict)
+    kept: dict[str, str] = field(default_factory=dict)  # what each object is that is not looked for, such as "a place"
 
     @property
     def unknown(self) -> list[Answer]:
@@ -57,6 +58,13 @@ def describe_matches(state: GroundState) -> list[str]:
         return ", ".join(f"{instance or 'not seen'}{label}" for instance, label in zip(views, labels, strict=True))
 
     return [f"{name} is {where(views)}" for name, views in state.matches.items()]
+
+
+def describe_kept(state: GroundState) -> list[str]:
+    names = [f"{name} ({what})" for name, what in state.kept.items()]
+    listed = ", ".join(names[:LISTED] + ["..."] * (len(names) > LISTED))
+    remedy = "To have one looked for, give it words under `objects` in the bindings"
+    return [f"these are no things to look for, so their facts stay as they are: {listed}. {remedy}"] * bool(names)
 
 
 def facts_to_write(state: GroundState, unknown: str) -> dict[str, bool]:
@@ -133,6 +141,7 @@ class Grounder:
             {str(atom): holds for atom, holds in guess.items() if atom not in left_open},
             unanswerable,
             {name: each for name, each in matches.items() if name in perceived or any(each)},
+            dict(self._meanings.kept),
         )
 
     def _fused(

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from phier.core.answer import Answer, Truth
 from phier.planning.bindings import Bindings
-from phier.planning.grounding import Grounder, describe_matches
+from phier.planning.grounding import Grounder, describe_kept, describe_matches
 from phier.planning.model_terms import ModelTerms
 from phier.planning.naming import unused_names
 from phier.planning.pddl.domain import Domain
@@ -62,7 +62,7 @@ class Synchroniser:
         stored, unanswerable = self._base.facts(), state.unanswerable
         notes = {f"the model cannot answer {one}, so its facts are left alone": logging.WARNING for one in unanswerable}
         notes |= dict.fromkeys(unused_names(task, self._bindings) if objects else (), logging.WARNING)
-        self._report(notes | dict.fromkeys(describe_matches(state), logging.INFO))
+        self._report(notes | dict.fromkeys([*describe_kept(state), *describe_matches(state)], logging.INFO))
         now, spelling, written = set(map(_lower, stored)), {name.lower(): name for name in objects}, {}
         for text, answer in state.answers.items():
             atom, holds = Atom.of(text), answer.truth is Truth.TRUE

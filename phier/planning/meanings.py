@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import NamedTuple
@@ -10,14 +9,15 @@ from typing import NamedTuple
 from phier.core.cause import Cause, Doubt
 from phier.core.errors import ConfigError, PlanningError, QueryError
 from phier.core.query import Fact, name_key, parse_query
-from phier.core.spellings import respelt
-from phier.planning.bindings import ANY, KEEP, Bindings, Meaning
-from phier.planning.formula import Formula, Pattern, patterns_of
+from phier.planning.bindings import ANY, KEEP, Bindings
+from phier.planning.formula import Formula, Pattern
 from phier.planning.model_terms import ModelTerms
 from phier.planning.naming import Naming
 from phier.planning.pddl.initial import Atom
 from phier.planning.pddl.task import Task
-from phier.predicates.vocabulary import MAX_ARGUMENTS, nearest_names
+from phier.planning.readings import Reading, by_its_name, why_not_asked
+from phier.planning.things import CATEGORY, no_things
+from phier.predicates.vocabulary import nearest_names
 
 MAX_FACTS = 20_000  # that a problem may ground to
 
@@ -65,31 +65,26 @@ def check_pattern(task: Task, pattern: Pattern, entry: str) -> None:
             raise ConfigError(f"{start} the problem has no {name}. Nearest: {nearest}. Write ?{name} for a variable")
 
 
-def _as_the_model_says(own: Pattern, terms: ModelTerms) -> Pattern:
-    """`on` becomes OnTop here, and not only in the model, so that the hierarchy's rules apply to it."""
-    meant = respelt(Fact(own.predicate, own.arguments))
-    if terms.predicates is None or name_key(own.predicate) in terms.predicates or meant.key[0] not in terms.predicates:
-        return own
-    return Pattern(meant.predicate, meant.arguments)
-
-
 class Meanings:
     def __init__(self, task: Task, bindings: Bindings, terms: ModelTerms) -> None:
         self._task, self.bound = task, {one.head.predicate: one for one in bindings.meanings}
         self.unanswerable: dict[str, str] = {}  # without asking
+        self.kept: dict[str, str] = {}  # objects that would be asked about if they were things, and what they are
+        self._no_things = no_things(task, bindings, terms.objects)
         perceived = self._within_limit(dict(self._perceived(terms)), terms)
-        self.naming = Naming(task, bindings, self._asked(perceived), terms.objects)
+        categories = (name for name, what in self._no_things.items() if what == CATEGORY)
+        self.naming = Naming(task, bindings, self._asked(perceived), terms.objects, categories)
         self.conditions: dict[Atom, Condition | None] = {}  # None for a fact that follows from the constraints
-        for predicate, (head, body, _) in perceived.items():
-            for arguments in product(*task.predicates[predicate]):
+        for predicate, (body, slots) in perceived.items():
+            for arguments in product(*slots.values()):
                 if isinstance(body, str):
                     self.conditions[Atom(predicate, arguments)] = None
                 elif len(set(arguments)) == len(arguments):  # nothing is on, in or beside itself
-                    values = dict(zip(head.arguments, arguments, strict=True))
+                    values = dict(zip(slots, arguments, strict=True))
                     self.conditions[Atom(predicate, arguments)] = self._condition(body, values)
         self.facts = list({fact: None for condition in self.conditions.values() for fact in facts_of(condition)})
 
-    def _perceived(self, terms: ModelTerms) -> Iterator[tuple[str, Meaning]]:
+    def _perceived(self, terms: ModelTerms) -> Iterator[tuple[str, Reading]]:
         computed = self._task.domain.computed
         for predicate, (head, body, entry) in self.bound.items():
             if predicate not in computed:
@@ -99,21 +94,34 @@ class Meanings:
                     f"the bindings have {entry}, but the domain derives {predicate}, so :init may not hold it. "
                     "Remove the entry"
                 )
-        for predicate, slots in self._task.predicates.items():
-            own = Pattern(predicate, tuple(f"?{position}" for position in range(len(slots))))
-            meaning = self.bound.get(predicate, Meaning(own, _as_the_model_says(own, terms)))
-            if predicate in computed or meaning.body == KEEP:
+        for predicate, objects in self._task.predicates.items():
+            bound = self.bound.get(predicate)
+            if predicate in computed or (bound and bound.body == KEEP):
                 continue
-            if predicate not in self.bound and not 1 <= len(slots) <= MAX_ARGUMENTS:
-                self.unanswerable[predicate] = f"predicate not known: a query needs 1 to {MAX_ARGUMENTS} objects"
+            if bound:
+                reading = Reading(bound.body, dict(zip(bound.head.arguments, objects, strict=True)))
+            elif doubt := why_not_asked(self._task, predicate, terms):
+                self.unanswerable[predicate] = str(Doubt(Cause.UNKNOWN_PREDICATE, doubt))
+                continue
             else:
-                yield predicate, meaning
+                reading = by_its_name(self._task, predicate, terms)
+            if (narrowed := self._of_things(reading)).size or not all(objects):
+                yield predicate, narrowed
+            else:
+                self.unanswerable[predicate] = "none of its facts is about things that can be looked for"
 
-    def _within_limit(self, perceived: dict[str, Meaning], terms: ModelTerms) -> dict[str, Meaning]:
+    def _of_things(self, reading: Reading) -> Reading:
+        slots = dict(reading.slots)
+        for variable in (one for one in reading.named if one in slots and reading.size):
+            self.kept |= {name: self._no_things[name] for name in slots[variable] if name in self._no_things}
+            slots[variable] = [name for name in slots[variable] if name not in self._no_things]
+        return Reading(reading.body, slots)
+
+    def _within_limit(self, perceived: dict[str, Reading], terms: ModelTerms) -> dict[str, Reading]:
         """Past the limit, predicates that the model does not know are not even asked: a map's roads may be many."""
-        sizes = {predicate: math.prod(map(len, self._task.predicates[predicate])) for predicate in perceived}
+        sizes = {predicate: reading.size for predicate, reading in perceived.items()}
         if sum(sizes.values()) > MAX_FACTS and terms.predicates is not None:
-            for predicate, (_, body, _) in perceived.items():
+            for predicate, (body, _) in perceived.items():
                 unknown = isinstance(body, Pattern) and name_key(body.predicate) not in terms.predicates
                 if predicate not in self.bound and unknown:
                     self.unanswerable[predicate] = str(Doubt(Cause.UNKNOWN_PREDICATE, predicate))
@@ -125,12 +133,9 @@ class Meanings:
             )
         return {predicate: perceived[predicate] for predicate in sizes}
 
-    def _asked(self, perceived: Mapping[str, Meaning]) -> list[str]:
-        asked: set[str] = set()
-        for predicate, (head, body, _) in perceived.items():
-            slots = dict(zip(head.arguments, self._task.predicates[predicate], strict=True))
-            for pattern in () if isinstance(body, str) else patterns_of(body):
-                asked.update(name for one in pattern.arguments for name in slots.get(one, [one.lower()]))
+    def _asked(self, perceived: Mapping[str, Reading]) -> list[str]:
+        readings = perceived.values()
+        asked = {name for each in readings for one in each.named for name in each.slots.get(one, [one.lower()])}
         return [name for name in self._task.objects if name in asked]
 
     def _condition(self, formula: Formula, values: Mapping[str, str]) -> Condition:

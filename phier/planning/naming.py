@@ -11,6 +11,7 @@ from phier.core.names import COLOURS, NO_COLOUR, plain_name, split_colour
 from phier.core.query import Term, name_key, name_words
 from phier.planning.bindings import Bindings
 from phier.planning.formula import patterns_of
+from phier.planning.pddl.bddl import SYNSET
 from phier.planning.pddl.task import Task
 from phier.predicates.vocabulary import nearest_names
 
@@ -18,16 +19,21 @@ logger = logging.getLogger(__name__)
 
 _NUMBER = re.compile(r"\d{1,9}")
 _LAST_LETTER = re.compile(r" [a-z]$")
+_COORDINATES = re.compile(r"_bar__(minus|plus)_.*")  # as ALFRED writes AI2-THOR's Mug|-01.2|+00.9|+01.4
 _WORD = re.compile(r"[^\W\d_]{2}")
 
 
 class Naming:
-    def __init__(self, task: Task, bindings: Bindings, asked: Iterable[str], taught: Collection[str]) -> None:
-        """`asked` are the objects that some query is about. A name that the model was `taught` keeps its number."""
-        self._task, self._taught = task, set(map(name_key, taught))
-        self._own, self._of_type = (
-            {name.lower(): words for name, words in section.items()} for section in (bindings.objects, bindings.types)
-        )
+    def __init__(
+        self, task: Task, bindings: Bindings, asked: Iterable[str], taught: Collection[str], categories: Iterable[str]
+    ) -> None:
+        """`asked` are the objects that some query is about. A name that the model was `taught` keeps its number.
+
+        So does a lone `cup1`, unless the problem itself says that "cup" is a kind: by a category, or a type of its own.
+        """
+        self._task, self._bindings, self._taught = task, bindings, set(map(name_key, taught))
+        own_types = {kind for one in task.objects.values() for kind in one.types} - task.domain.parents.keys()
+        kinds = {_key(_without_number(kind.removeprefix("@"))) for kind in (*categories, *own_types)}
         sharing: dict[str, list[str]] = {}
         for name in asked:
             sharing.setdefault(_key(self._shared_words(name)), []).append(name)
@@ -44,6 +50,8 @@ class Naming:
             if len(names) > 1:
                 self.groups[words] = sorted(names, key=lambda name: _place(self._spelling(name)))
                 self._terms |= {name: f"{words}#{number}" for number, name in enumerate(self.groups[words], 1)}
+            elif _key(words) in kinds or without_tag(names[0]) != names[0]:
+                self._terms[names[0]] = self._shared_words(names[0])
 
     def term(self, name: str) -> str:
         """For an object, or for other words of a query. The second of several cups is `cup#2` until it is matched."""
@@ -54,9 +62,9 @@ class Naming:
 
     def _bound_words(self, name: str) -> str | None:
         """A colour in the object's name goes with its type's words."""
-        if name in self._own or name not in self._task.objects:
-            return self._own.get(name)
-        words = next((self._of_type[kind] for kind in self._task.objects[name].types if kind in self._of_type), None)
+        if (own := self._bindings.words_for(name)) or name not in self._task.objects:
+            return own
+        words = self._bindings.words_for(name, self._task.objects[name].types)
         colour = split_colour(name_words(_NUMBER.sub(" ", self._spelling(name))))[0]
         plain = words and split_colour(name_words(words))[0] == NO_COLOUR
         return f"{COLOURS[colour]} {words}" if plain and colour != NO_COLOUR else words
@@ -70,9 +78,14 @@ def _key(words: str) -> str:
     return name_key(plain_name(name_words(words)))
 
 
+def without_tag(name: str) -> str:
+    """`mug.n.04_1` is `mug_1`."""
+    return _COORDINATES.sub("", SYNSET.sub("", name))
+
+
 def _without_number(name: str) -> str:
     """`RedCup2` and `red_cup_b` are "red cup". `b2` stays, since a letter is nothing to look for."""
-    words = name_words(name)
+    words = name_words(without_tag(name))
     rest = name_words(_NUMBER.sub(" ", words)) if _NUMBER.search(words) else _LAST_LETTER.sub("", words)
     return rest if _WORD.search(rest) else words
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from problems import BLOCKS, DOMAIN, FIELD_CASES, initial, scene
+from toys import ROOT
 
 from phier.cli import main
 from phier.predicates.hierarchy import Hierarchy
@@ -81,3 +82,20 @@ def test_one_block_does_not_stand_for_two_and_two_are_told_apart(ground):
     status, output, messages = ground((case / "problem.pddl").read_text(), RIGHT, "--unknown", "best-guess", **options)
     assert (status, initial(options["domain"].read_text(), output)) == (0, {"(clear red_block1)"})
     assert "red_block2 is not seen" in messages
+
+
+def test_facts_about_rooms_stay_and_the_rooms_are_named(ground):
+    case = FIELD_CASES / "robots" / "rooms"
+    problem, options = (case / "problem.pddl").read_text(), {"domain": case / "domain.pddl", "bindings": None}
+    status, output, messages = ground(problem, LEFT, "--json", views=[scene({"mug", "kitchen"})], **options)
+    content = json.loads(output)
+    assert (status, content["problem"], content["kept"]) == (0, problem, {"kitchen": "a place"})
+    assert "kitchen (a place)" in messages
+
+
+def test_the_model_grounds_a_task_of_behavior(ground):
+    case, image = FIELD_CASES / "robots" / "bddl", ROOT / "examples" / "kitchen" / "kitchen.png"
+    options = {"domain": case / "domain.pddl", "bindings": None}
+    status, output, _ = ground((case / "problem.pddl").read_text(), image, "--unknown", "keep", **options)
+    facts = {"(open drawer.n.01_1)", "(inside mug.n.04_1 drawer.n.01_1)", "(inroom drawer.n.01_1 kitchen)"}
+    assert (status, initial(options["domain"].read_text(), output)) == (0, facts)

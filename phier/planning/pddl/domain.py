@@ -12,7 +12,8 @@ from typing import NamedTuple
 from phier.planning.pddl.syntax import Definition, Group, Source, Word
 
 ROOT_TYPE = "object"
-NAME = re.compile(r"[^\W_][\w.'-]*|_[\w.'-]+")  # wider than PDDL's, as planners are
+NAME = re.compile(r"@?[^\W_][\w.'-]*(?:(?<=_)\*)?|_[\w.'-]+")  # wider than PDDL's, as planners and BDDL are
+_DECLARES = (":constants", ":objects", ":fixtures")
 _CONCLUDES = (":derived", ":implies")  # what follows one of these is a derived predicate
 
 
@@ -50,7 +51,7 @@ def _types(item: Word | Group, source: Source) -> tuple[str, ...]:
 
 def declared_objects(definition: Definition) -> list[Typed]:
     sections = definition.find(":constants" if definition.kind == "domain" else ":objects")
-    sections += [one for one in definition.sections if one.head in (":constants", ":objects") and one not in sections]
+    sections += [one for one in definition.sections if one.head in _DECLARES and one not in sections]
     return [entry for section in sections for entry in typed_list(section.items[1:], definition.source)]
 
 
@@ -78,6 +79,11 @@ class Domain:
             for definition in [one for one in found if one.name == name and not one.find(":extends")] or found:
                 domain._add(definition)
         return domain
+
+    @property
+    def is_typed(self) -> bool:
+        """If no predicate asks for a type, an object's type need not be declared: a misspelt one hides nothing."""
+        return any(one.types != (ROOT_TYPE,) for parameters in self.predicates.values() for one in parameters)
 
     def lineage(self, types: Iterable[str]) -> list[str]:
         """These types and all above them, the nearest first."""

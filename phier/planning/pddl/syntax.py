@@ -15,7 +15,7 @@ _TOKEN = re.compile(r";[^\n]*|[()]|[^\s();\x1a][^\s();?\x1a]*")  # old editors e
 _SECTIONS = {
     *(":extends", ":requirements", ":types", ":constants", ":predicates", ":functions", ":constraints", ":timeless"),
     *(":action", ":durative-action", ":derived", ":axiom", ":process", ":event", ":sensor"),
-    *(":domain", ":objects", ":init", ":goal", ":metric"),
+    *(":domain", ":objects", ":fixtures", ":regions", ":init", ":goal", ":metric"),
 }
 _TOO_MANY = "Look for a ) too many, or a ( too few, before it"
 
@@ -119,7 +119,7 @@ class Source:
                 stack.append(group)
             elif text == ")" and len(stack) > 1:  # one too many is a word that stands outside (define ...)
                 stack.pop().end = start + 1
-            elif text[0] != ";":
+            elif text[0] != ";" and text != "\\":  # a lone backslash is a slip that BDDL's own reader passes over
                 if len(stack) > 3 and not stack[-1].items and text.lower() in _SECTIONS:  # sections do not nest
                     raise self._unclosed(stack[-2], f"before the {text} of line {self.line(stack[-1])}")
                 stack[-1].items.append(Word(text, start))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from phier.core.errors import PlanningError
+from phier.planning.pddl import bddl
 from phier.planning.pddl.domain import NAME, ROOT_TYPE, Domain, Typed, declared_objects
 from phier.planning.pddl.initial import Atom, Initial
 from phier.planning.pddl.syntax import Definition, Source, Word
@@ -43,10 +44,15 @@ class Task:
     @staticmethod
     def of(domain: Domain, problem: Definition) -> Task:
         initial, declared = Initial(problem), [*domain.constants, *declared_objects(problem)]
-        _check_types(domain, declared)
+        if domain.is_typed:
+            _check_types(domain, declared)
         entries = [(one.word.text, one.types) for one in declared]
+        names = {one.word.name for one in declared}
+        entries += [place for place in bddl.undeclared_places(problem, initial) if place[0] not in names]
+        if not domain.is_typed:
+            domain = bddl.with_stated_predicates(domain, problem, initial)
         if not problem.find(":objects"):  # PDDL 1.2 lets :init bring them in
-            entries += _implied_objects(domain, initial, {one.word.name for one in declared})
+            entries += _implied_objects(domain, initial, names)
         task = Task(domain, _objects(domain, entries), initial.stated(), initial)
         task._check_facts(initial, problem.source)
         return task
@@ -57,7 +63,7 @@ class Task:
         for name, kind in objects.items():
             if not NAME.fullmatch(name):
                 raise PlanningError(f"the knowledge base has {name!r}, which is no PDDL name. Rename it")
-            if kind.lower() not in domain.parents:
+            if domain.is_typed and kind.lower() not in domain.parents:
                 raise PlanningError(
                     f"the knowledge base has {name} of the type {kind!r}, which the domain lacks. "
                     "Give every domain file, as a.pddl:b.pddl"
@@ -83,6 +89,8 @@ class Task:
     def rewritten(self, facts: Mapping[Atom, bool]) -> str:
         """The problem's own text, with these facts in its :init."""
         assert self.initial is not None
+        if bddl.has_synsets(self.objects):  # BEHAVIOR sets up what :init states, so a denial says more than silence
+            facts = {atom: holds for atom, holds in facts.items() if holds or self.stated.get(atom) is not False}
         return self.initial.rewritten(facts, ":open-world" in self.domain.requirements)
 
     def _check_facts(self, initial: Initial, source: Source) -> None:
