@@ -16,7 +16,7 @@ from phier.core.errors import ConfigError
 from phier.core.files import whole_lines
 from phier.core.query import Fact, is_name, name_key, name_words
 from phier.sim.frame import VISIBLE, Frame
-from phier.sim.kit.facts import Box, Label, sideways
+from phier.sim.kit.facts import LABELS, UNSEEN, Box, Label, sideways
 from phier.storage.dataset_folder import JSONL_FILE, SPLITS, claim_folder
 
 __all__ = ["Recorder"]
@@ -107,8 +107,8 @@ def _read_facts(objects: dict[str, Any], boxes: dict[str, Box]) -> dict[Fact, bo
             facts[Fact(state, (a, b))] = _relation(states[a][state], objects[b])
             if converse := RELATIONS[state]:
                 facts[Fact(converse, (b, a))] = facts[Fact(state, (a, b))]
-        sides = sideways(boxes.get(a), boxes.get(b), facts.get(Fact("NextTo", (a, b))))
-        facts |= {Fact(predicate, (a, b)): label for predicate, label in sides.items()}
+        sides = sideways(boxes.get(a, UNSEEN), boxes.get(b, UNSEEN), facts.get(Fact("NextTo", (a, b))))
+        facts |= {Fact(predicate, (a, b)): LABELS[int(label)] for predicate, label in sides.items()}
     for a, b in permutations(objects, 2):
         # OmniGibson's Under is any gap or stack below b. Ours holds beneath a chair, and not at the foot of a tower.
         may_be_beneath = facts.get(under := Fact("Under", (a, b))) is False and "Under" in states[a]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from phier.core.names import COLOURS
 from phier.sim.frame import Frame
-from phier.sim.kit import props
-from phier.sim.kit.paint import any_surface, coloured, pick
+from phier.sim.kit import props, wares
+from phier.sim.kit.paint import Paint, any_surface, coloured, pick
 from phier.sim.kit.photograph import Subject, aim, photograph
-from phier.sim.kit.shapes import Layout, Thing, box, cylinder, slab
+from phier.sim.kit.shapes import Layout, Thing, box
 from phier.sim.kit.stage import Stage, require_pybullet
 
 SIDE = 0.05
@@ -28,9 +30,7 @@ class BlocksScene:
     def render(self, index: int, rng: np.random.Generator) -> Frame:
         stage, blocks = Stage(), _blocks(rng)
         extent = pick(rng, (0.3, 0.6, 1.5)) * rng.uniform(0.9, 1.3, 2)
-        layout = Layout(
-            [Thing("table", (slab(2 * extent[0], 2 * extent[1], -0.03, 0, any_surface(rng, 0.5)),), loose=False)]
-        )
+        layout = Layout([table_top(2 * extent[0], 2 * extent[1], any_surface(rng, 0.5))])
         held = blocks.pop() if rng.random() < 0.18 else None
         _build_towers(stage, layout, blocks, rng)
         if held or rng.random() < 0.1:
@@ -56,6 +56,10 @@ class BlocksScene:
         return photograph(stage, layout, camera, Subject("blocks", NAMES, stacked=True), rng)
 
 
+def table_top(width: float, depth: float, paint: Paint) -> Thing:
+    return replace(wares.block("table", width, depth, 0.03, paint).moved((0, 0, -0.03)), loose=False)
+
+
 def _blocks(rng: np.random.Generator) -> list[Thing]:
     """Mostly equal cubes; else bricks, or a mixed set with cylinders."""
     colours = rng.choice(COLOURS, rng.integers(3, 8), replace=False, p=ODDS / ODDS.sum()).tolist()
@@ -68,8 +72,7 @@ def _blocks(rng: np.random.Generator) -> list[Thing]:
         if printed:
             paint = paint.patterned(rng, "patches", np.full(3, pick(rng, (0.1, 0.95))), rng.uniform(0.3, 0.9), 0.15)
         is_round = style == "mixed" and rng.random() < 0.3
-        part = cylinder(width / 2, 0, height, paint) if is_round else slab(width, depth, 0, height, paint)
-        blocks.append(Thing(f"{colour} block", (part,)))
+        blocks.append(wares.block(f"{colour} block", width, depth, height, paint, is_round))
     return blocks
 
 

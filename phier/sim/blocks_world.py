@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import combinations
 
 import numpy as np
 
-from phier.core.query import Fact
-from phier.sim.blocks import SIDE
-from phier.sim.camera import PLAIN_LIGHT, Camera
-from phier.sim.kit import props
-from phier.sim.kit.facts import Judge
+from phier.sim.blocks import SIDE, table_top
+from phier.sim.camera import PLAIN_LIGHT, Camera, bearing
+from phier.sim.kit import props, wares
+from phier.sim.kit.facts import all_facts
 from phier.sim.kit.paint import any_surface, coloured, pick, wood
 from phier.sim.kit.sensor import expose
 from phier.sim.kit.shading import shade
-from phier.sim.kit.shapes import Layout, Thing, slab
+from phier.sim.kit.shapes import Layout
 from phier.sim.kit.stage import Stage
 
 BLOCK_COLOURS = ("red", "green", "blue", "yellow", "purple", "orange")
@@ -42,15 +40,12 @@ class BlocksWorld:
         self._rng, self._seed = np.random.default_rng(seed), seed
         rng = self._rng
         colours = rng.permutation(BLOCK_COLOURS)[:count].tolist()
-        self._shapes = {
-            f"{colour} block": Thing(f"{colour} block", (slab(SIDE, SIDE, 0, SIDE, coloured(rng, colour)),))
-            for colour in colours
-        }
+        cubes = [wares.block(f"{colour} block", SIDE, SIDE, SIDE, coloured(rng, colour)) for colour in colours]
+        self._shapes = {cube.name: cube for cube in cubes}
         self.blocks = tuple(self._shapes)
         self.towers, self.held = random_towers(self.blocks, rng), ""
         top = pick(rng, (wood(rng), coloured(rng, "white", "grey", "black")))  # never the colour of a block
-        table = Thing("table", (slab(1.6, 1.2, -0.03, 0, top),), loose=False)
-        self._room, self._sky = [table, props.backdrop(rng, 0.55, 0.25)], any_surface(rng, 20)
+        self._room, self._sky = [table_top(1.6, 1.2, top), props.backdrop(rng, 0.55, 0.25)], any_surface(rng, 20)
         self._gripper = props.gripper(rng, SIDE, SIDE)
         self._nudges = {block: self._nudge() for block in self.blocks}
         self._hand_place = 0
@@ -82,10 +77,9 @@ class BlocksWorld:
         self._nudges[block] = self._nudge() * [2, 4, 4]
         return block
 
-    def facts(self) -> dict[Fact, bool]:
-        """From the contacts in the simulator."""
-        layout = self._layout()
-        return Judge(Stage(), layout, {}).facts(combinations([one for one in layout.things if one.name], 2))
+    def facts(self) -> dict[str, bool]:
+        """By query, from the simulator's geometry."""
+        return all_facts(self._layout())
 
     def render(self) -> list[np.ndarray]:
         """A picture from each camera."""
@@ -105,8 +99,8 @@ class BlocksWorld:
 
     def _camera(self, azimuth: float, count: int) -> Camera:
         target, elevation = np.array([0, 0, (count + 0.6) * SIDE / 2]), self._rng.uniform(0.25, 0.4)
-        back = np.array([np.sin(azimuth) * np.cos(elevation), -np.cos(azimuth) * np.cos(elevation), np.sin(elevation)])
-        return Camera(target + (1.75 * count + 2.5) * SIDE * back, target, np.array([0, 0, 1.0]), 42, SIZE, (0.02, 20))
+        eye = target + (1.75 * count + 2.5) * SIDE * bearing(azimuth, elevation)
+        return Camera(eye, target, np.array([0, 0, 1.0]), 42, SIZE, (0.02, 20))
 
     def _layout(self) -> Layout:
         layout, across = Layout(list(self._room)), (np.arange(len(self.towers)) - (len(self.towers) - 1) / 2) * SPACING

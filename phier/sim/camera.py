@@ -92,6 +92,11 @@ class Camera:
         )
 
 
+def bearing(azimuth: float, elevation: float) -> np.ndarray:
+    """The unit vector from a target to a camera, which looks along y at azimuth 0."""
+    return np.array([np.sin(azimuth) * np.cos(elevation), -np.cos(azimuth) * np.cos(elevation), np.sin(elevation)])
+
+
 def random_light(rng: np.random.Generator) -> dict[str, object]:
     """Arguments of getCameraImage. All are always given, since PyBullet keeps the last value of any that is not."""
     if rng.random() < 0.25:

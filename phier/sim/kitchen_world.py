@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from phier.core.query import Fact
-from phier.sim.camera import PLAIN_LIGHT, Camera
-from phier.sim.household import furniture
-from phier.sim.household.furniture import DEPTH, Style
-from phier.sim.household.objects import OBJECTS
-from phier.sim.kit.facts import Judge
+from phier.sim.camera import PLAIN_LIGHT, Camera, bearing
+from phier.sim.kit import food, units, wares
+from phier.sim.kit.facts import all_facts
 from phier.sim.kit.paint import any_surface, coloured
 from phier.sim.kit.shading import GAMMA, shade
-from phier.sim.kit.shapes import Layout, Thing, box, cylinder
+from phier.sim.kit.shapes import Layout, Thing, cylinder
 from phier.sim.kit.stage import Stage
+from phier.sim.kit.units import DEPTH, Style
 
-# By names that the trained masks do not know, so that the detector finds them; and the kit's name of each.
-ITEMS = {"mug": "coffee cup", "fresh apple": "apple", "small bowl": "bowl", "yellow banana": "banana"}
+ITEMS: dict[str, Callable[[np.random.Generator], Thing]] = {
+    "mug": wares.cup,
+    "fresh apple": food.apple,
+    "small bowl": wares.bowl,
+    "yellow banana": food.banana,
+}
 COUNTER, DRAWER, MICROWAVE = "countertop", "drawer", "microwave"
 CONTAINERS = (DRAWER, MICROWAVE)
 UNIT, HEIGHT, DRAWER_HEIGHT = 0.58, 0.75, 0.15  # metres; the microwave stands on the left unit of two
@@ -45,8 +47,7 @@ class KitchenWorld:
         self._noise = np.random.default_rng([seed, 1])
         self.items = tuple(rng.permutation(list(ITEMS))[:count].tolist())
         self._shapes = {
-            name: replace(OBJECTS[ITEMS[name]](rng), name=name).moved(0, rng.uniform(0, 2 * np.pi))
-            for name in self.items
+            name: replace(ITEMS[name](rng), name=name).moved(0, rng.uniform(0, 2 * np.pi)) for name in self.items
         }
         across = UNIT + 0.08 + (UNIT - 0.12) * (np.arange(count) + 0.5) / count
         self.spots = {name: (x, rng.uniform(0.1, 0.22)) for name, x in zip(self.items, across, strict=True)}
@@ -54,20 +55,16 @@ class KitchenWorld:
         self.openings = dict.fromkeys(CONTAINERS, 0.0)
         self.arm: float | None = None  # how far along the counter a robot's arm hangs before the items, in metres
         self._style, self._arm_paint = Style.draw(rng), coloured(rng, "black", "white", "grey")
-        walls = (
-            box((-12, -12, -0.1), (12, DEPTH + 0.05, 0), any_surface(rng, 2)),
-            box((-12, DEPTH + 0.05, 0), (12, DEPTH + 0.15, 4), any_surface(rng)),
-        )
         self._room = [
-            Thing("", walls, loose=False),
-            furniture.panel(UNIT, HEIGHT, self._style, HEIGHT).moved((UNIT / 2, 0, 0)),
-            furniture.panel(UNIT, HEIGHT - DRAWER_HEIGHT, self._style, HEIGHT).moved((1.5 * UNIT, 0, 0)),
-            furniture.countertop(rng, 0, 2 * UNIT, HEIGHT),
+            Thing("", units.floor_and_wall(rng), loose=False),
+            units.panel(UNIT, HEIGHT, self._style, HEIGHT).moved((UNIT / 2, 0, 0)),
+            units.panel(UNIT, HEIGHT - DRAWER_HEIGHT, self._style, HEIGHT).moved((1.5 * UNIT, 0, 0)),
+            units.countertop(rng, 0, 2 * UNIT, HEIGHT),
         ]
         self._sky, self._top = any_surface(rng, 20), float(self._room[-1].bounds[1, 2])
         azimuth, elevation, target = rng.uniform(-0.05, 0.2), rng.uniform(0.5, 0.62), np.array([UNIT, 0.05, 0.78])
-        back = np.array([np.sin(azimuth) * np.cos(elevation), -np.cos(azimuth) * np.cos(elevation), np.sin(elevation)])
-        self.camera = Camera(target + 1.35 * back, target, np.array([0, 0, 1.0]), FOV, SIZE, (0.05, 40))
+        eye = target + 1.35 * bearing(azimuth, elevation)
+        self.camera = Camera(eye, target, np.array([0, 0, 1.0]), FOV, SIZE, (0.05, 40))
 
     def swing(self, container: str, to_open: bool) -> bool:
         """Open or close it. An action that the scene does not allow does nothing."""
@@ -82,10 +79,9 @@ class KitchenWorld:
         self.places[item] = target
         return True
 
-    def facts(self) -> dict[Fact, bool]:
-        """From the contacts in the simulator."""
-        layout = self._layout()
-        return Judge(Stage(), layout, {}).facts(combinations([one for one in layout.things if one.name], 2))
+    def facts(self) -> dict[str, bool]:
+        """By query, from the simulator's geometry."""
+        return all_facts(self._layout())
 
     def render(self) -> Picture:
         stage, things = Stage(), self._layout().things
@@ -102,8 +98,8 @@ class KitchenWorld:
     def _container(self, name: str) -> Thing:
         rng, opening = np.random.default_rng([self._seed, 2]), self.openings[name]
         if name == MICROWAVE:
-            return furniture.microwave(rng, False, opening).moved((UNIT / 2 + 0.03, 0.3, self._top))
-        drawer = furniture.drawer(rng, UNIT, DEPTH, DRAWER_HEIGHT, self._style, False, opening)
+            return units.microwave(rng, False, opening).moved((UNIT / 2 + 0.03, 0.3, self._top))
+        drawer = units.drawer(rng, UNIT, DEPTH, DRAWER_HEIGHT, self._style, False, opening)
         return drawer.moved((1.5 * UNIT, 0, HEIGHT - DRAWER_HEIGHT))
 
     def _layout(self) -> Layout:

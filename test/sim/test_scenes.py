@@ -11,11 +11,11 @@ from PIL import Image
 from phier.cli import main
 from phier.core.query import Fact
 from phier.data.dataset import read_dataset
-from phier.sim.household import furniture
-from phier.sim.kit import props
-from phier.sim.kit.facts import Judge
-from phier.sim.kit.paint import coloured
-from phier.sim.kit.shapes import Layout, Thing, slab
+from phier.sim.blocks import table_top
+from phier.sim.kit import props, units, wares
+from phier.sim.kit.facts import Facts
+from phier.sim.kit.paint import PLAIN
+from phier.sim.kit.shapes import Layout
 from phier.sim.kit.stage import Stage
 
 PAPERS_TEN = {"Open", "Closed", "Inside", "Contains", "NextTo", "OnLeft", "OnRight", "OnTop", "Touching", "Under"}
@@ -29,18 +29,16 @@ def test_labels_follow_contacts_and_geometry():
     rng = np.random.default_rng(0)
 
     def cube(name, *place):
-        return Thing(name, (slab(0.05, 0.05, 0, 0.05, coloured(rng)),)).moved(place)
+        return wares.block(name, 0.05, 0.05, 0.05).moved(place)
 
-    table = Thing("table", (slab(4, 4, -0.1, 0, coloured(rng)),), loose=False)
-    cupboard = furniture.cabinet(rng, "cupboard", (0.5, 0.4, 0.5), furniture.Style.draw(rng), True, None).moved(
-        (1, 1, 0)
-    )
+    table = table_top(4, 4, PLAIN)
+    cupboard = units.cabinet(rng, "cupboard", (0.5, 0.4, 0.5), units.Style.draw(rng), True).moved((1, 1, 0))
     hand = props.gripper(rng, 0.05, 0.05).moved((-0.5, 0, 0.22))
     cubes = [cube("a", 0, 0, 0), cube("b", 0.01, 0, 0.05), cube("c", 0, 0.05, 0), cube("d", 0.5, 0, 0)]
-    cubes += [cube("held", -0.5, 0, 0.2), cube("stowed", 1, 1.2, furniture.BOARD), cube("e", 0.595, 0, 0)]
+    cubes += [cube("held", -0.5, 0, 0.2), cube("stowed", 1, 1.2, units.BOARD), cube("e", 0.595, 0, 0)]
     layout = Layout([table, cupboard, *cubes, hand], hand)
     boxes = {"a": (10, 0, 20, 9), "b": (10, 0, 21, 9), "c": (2, 0, 12, 9), "d": (50, 0, 60, 9)}
-    facts = Judge(Stage(), layout, boxes).facts(combinations(layout.things[:-1], 2))
+    facts = Facts(layout, Stage()).listed(layout.things[:-1], combinations(layout.things[:-1], 2), boxes, False)
 
     def true(predicate):
         return {" ".join(fact.arguments) for fact, label in facts.items() if label and fact.predicate == predicate}

@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from phier.sim.household.objects import OBJECTS
-from phier.sim.kit import props
-from phier.sim.kit.shapes import Layout, Space, Thing, turn
-from phier.sim.kit.stage import CONTACT, Stage
+from phier.sim.kit import food, props, wares
+from phier.sim.kit.shapes import CONTACT, Layout, Space, Thing, turn
+from phier.sim.kit.stage import Stage
 
 TRIES = 12
+# fmt: off
+OBJECTS: dict[str, Callable[[np.random.Generator], Thing]] = {
+    "apple": food.apple, "banana": food.banana, "book": wares.book, "bowl": wares.bowl, "box": wares.carton,
+    "can": wares.can, "cheesecake": food.cheesecake, "club sandwich": food.sandwich, "coffee cup": wares.cup,
+    "cola bottle": wares.bottle, "croissant": food.croissant, "orange": food.orange, "pizza": food.pizza,
+    "plate": wares.plate, "pot": wares.pot,
+}
+# fmt: on
 
 
 class Arranger:
@@ -23,14 +31,9 @@ class Arranger:
         """Things gather near `focus`. `right` is the camera's right."""
         self._stage, self._layout, self._rng, self._focus, self._right = stage, layout, rng, focus, right
         self._scale = rng.uniform(1, 1.25)
-        self._stands_in: dict[Thing, Space] = {}
 
     def make(self, name: str) -> Thing:
         return OBJECTS[name](self._rng).moved(0, 0, self._scale)
-
-    def put(self, thing: Thing, space: Space) -> None:
-        self._layout.things.append(thing)
-        self._stands_in[thing] = space
 
     def scatter(self, thing: Thing, space: Space | None, spread: float) -> bool:
         if space is None:
@@ -50,14 +53,14 @@ class Arranger:
         if room and container.name in ("top cabinet", "bottom cabinet", "microwave"):
             depth = min(room.half[1], 0.6 * thing.size[:2].max() + 0.01)
             floor = room.floor - turn("z", room.yaw) @ [0, room.half[1] - depth, 0]
-            room = Space(floor, (room.half[0], depth), room.height, room.yaw)
+            room = replace(room, floor=floor, half=(room.half[0], depth))
         return self.scatter(thing, room, spread=1)
 
     def beside(self, thing: Thing, other: Thing, side: int, near: bool) -> bool:
         """On the camera's left for `side` -1, on its right for 1, and anywhere around for 0."""
-        rng, space = self._rng, self._stands_in.get(other)
-        if space is None:
+        if not (host := self._layout.host(other)):
             return False
+        rng, space = self._rng, host[1]
         size = min(thing.size[:2].mean(), other.size[:2].mean())
         gap = size * (rng.uniform(1.7, 3) if not near else 0 if rng.random() < 0.15 else rng.uniform(0.15, 0.6))
 
@@ -87,7 +90,7 @@ class Arranger:
             turned = thing.moved(0, self._rng.uniform(0, 2 * np.pi))
             place = spot(turned)
             placed = turned.moved(place)
-            if space.holds(place + np.array([0, 0, CONTACT])) and not self._stage.collides(placed, self._layout.things):
-                self.put(placed, space)
+            if space.holds(place) and not self._stage.collides(placed, self._layout.things):
+                self._layout.things.append(placed)
                 return True
         return False

@@ -7,15 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from phier.sim.frame import Frame
-from phier.sim.household import furniture
-from phier.sim.household.arrange import Arranger
-from phier.sim.household.furniture import DEPTH, Style
-from phier.sim.household.objects import OBJECTS
-from phier.sim.kit import props
-from phier.sim.kit.paint import any_surface, pick
+from phier.sim.household.arrange import OBJECTS, Arranger
+from phier.sim.kit import props, units
+from phier.sim.kit.furniture import breakfast_table
+from phier.sim.kit.paint import pick
 from phier.sim.kit.photograph import Subject, aim, photograph
 from phier.sim.kit.shapes import Layout, Space, Thing, box
 from phier.sim.kit.stage import Stage, require_pybullet
+from phier.sim.kit.units import DEPTH, Style
 
 TABLE, COUNTER, TOPLESS = "breakfast table", "countertop", "bottom cabinet no top"
 NAMES = (*OBJECTS, TABLE, COUNTER, TOPLESS, "bottom cabinet", "top cabinet", "drawer", "microwave", "oven")
@@ -110,23 +109,23 @@ def _kitchen(rng: np.random.Generator, wishes: list[Wish], variant: str, from_ab
     for unit in rng.permutation(["bottom cabinet", "drawer", "oven"]).tolist():
         width = rng.uniform(0.45, 0.6) if unit != "bottom cabinet" or rng.random() < 0.7 else rng.uniform(0.65, 0.8)
         if unit == "bottom cabinet":
-            shelf = pick(rng, (None, height * rng.uniform(0.3, 0.45)))
-            made = [furniture.cabinet(rng, unit, (width, DEPTH, height), style, unit in filled, shelf)]
+            shelves: list[float] = pick(rng, ([], [height * rng.uniform(0.3, 0.45)]))
+            made = [units.cabinet(rng, unit, (width, DEPTH, height), style, unit in filled, shelves)]
         elif unit == "oven" and rng.random() < 0.85:
-            made = [furniture.oven(rng, width, height)]
+            made = [units.oven(rng, width, height)]
         elif unit == "drawer" and not drawer_up:
             tall = rng.uniform(0.13, 0.24)
-            pulled = furniture.drawer(rng, width, DEPTH, tall, style, unit in filled).moved((0, 0, height - tall))
-            made = [furniture.panel(width, height - tall, style, height), pulled]
+            pulled = units.drawer(rng, width, DEPTH, tall, style, unit in filled).moved((0, 0, height - tall))
+            made = [units.panel(width, height - tall, style, height), pulled]
         else:
-            made = [furniture.panel(width, height, style, height)]
+            made = [units.panel(width, height, style, height)]
         things += [thing.moved((edge + width / 2, 0, plinth)) for thing in made]
         edge += width
-    things.append(furniture.countertop(rng, 0, edge, height + plinth))
+    things.append(units.countertop(rng, 0, edge, height + plinth))
     if TOPLESS in filled or rng.random() < (0.6 if variant == "floor" else 0.1):
         width = rng.uniform(0.45, 0.6)
         x = pick(rng, (-0.04 - width / 2, edge + 0.04 + width / 2))
-        things.append(furniture.topless_cabinet(rng, width, height + plinth).moved((x, 0, 0)))
+        things.append(units.topless_cabinet(rng, width, height + plinth).moved((x, 0, 0)))
     if variant == "wall" or (not from_above and rng.random() < 0.5):
         width, depth, tall = rng.uniform([0.45, 0.3, 0.45], [0.85, 0.35, 0.6])
         place = (
@@ -135,18 +134,14 @@ def _kitchen(rng: np.random.Generator, wishes: list[Wish], variant: str, from_ab
             height + plinth + rng.uniform(0.45, 0.55),
         )
         size = width, depth, tall
-        things.append(furniture.cabinet(rng, "top cabinet", size, style, "top cabinet" in filled, None).moved(place))
+        things.append(units.cabinet(rng, "top cabinet", size, style, "top cabinet" in filled).moved(place))
         if drawer_up:
-            inner = furniture.drawer(rng, width - 0.05, 0.6 * depth, 0.14, Style.draw(rng), False)
+            inner = units.drawer(rng, width - 0.05, 0.6 * depth, 0.14, Style.draw(rng), False)
             things.append(inner.moved(np.add(place, (0, 0.1, tall - 0.19))))
     if variant == "table":
-        things.append(furniture.table(rng).moved((rng.uniform(0, edge), -rng.uniform(1.6, 2.6), 0), rng.normal(0, 0.4)))
-    room = (
-        box((0.01, 0.04, 0), (edge - 0.01, DEPTH, plinth), style.front.darker(0.5)),
-        box((-12, -12, -0.1), (12, DEPTH + 0.05, 0), any_surface(rng, 2)),
-        box((-12, DEPTH + 0.05, 0), (12, DEPTH + 0.15, 4), any_surface(rng)),
-    )
-    return Layout([*things, Thing("", room, loose=False)])
+        things.append(breakfast_table(rng).moved((rng.uniform(0, edge), -rng.uniform(1.6, 2.6), 0), rng.normal(0, 0.4)))
+    base = box((0.01, 0.04, 0), (edge - 0.01, DEPTH, plinth), style.front.darker(0.5))
+    return Layout([*things, Thing("", [base, *units.floor_and_wall(rng)], loose=False)])
 
 
 def _furnish(
@@ -168,7 +163,7 @@ def _furnish(
         x = focus[0] if "microwave" in station.subjects else rng.uniform(0, 2 * counter.floor[0])
         place = np.array([np.clip(x, 0.3, 2 * counter.floor[0] - 0.3), rng.uniform(0.26, 0.38), counter.floor[2]])
         filled = any(wish[1:] == ("in", "microwave") for wish in wishes)
-        arranger.put(furniture.microwave(rng, filled).moved(place, rng.uniform(-0.12, 0.12)), counter)
+        layout.things.append(units.microwave(rng, filled).moved(place, rng.uniform(-0.12, 0.12)))
     for wish in sorted(wishes, key=lambda wish: (wish[1] != "in", wish not in _RAISED)):
         _grant(arranger, layout, wish, surface, rng)
 

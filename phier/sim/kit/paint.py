@@ -54,6 +54,9 @@ class Paint:
         return replace(self, pattern=PATTERNS.index(pattern), pattern_rgb=rgb, strength=strength, axes=axes / size)
 
 
+PLAIN = Paint(np.ones(3))
+
+
 def pick(rng: np.random.Generator, options: Sequence[T]) -> T:
     return options[int(rng.integers(len(options)))]
 

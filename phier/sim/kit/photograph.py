@@ -9,9 +9,9 @@ from itertools import combinations
 import numpy as np
 from PIL import Image
 
-from phier.sim.camera import PLAIN_LIGHT, Camera
+from phier.sim.camera import PLAIN_LIGHT, Camera, bearing
 from phier.sim.frame import VISIBLE, Frame
-from phier.sim.kit.facts import Judge
+from phier.sim.kit.facts import Facts
 from phier.sim.kit.paint import any_surface, pick
 from phier.sim.kit.sensor import expose
 from phier.sim.kit.shading import shade
@@ -28,7 +28,7 @@ def aim(rng: np.random.Generator, target: np.ndarray, reach: float, azimuth: flo
     """A camera whose frame extends about `reach` from `target`. At azimuth 0 it looks along y."""
     fov, size = rng.uniform(35, 70), pick(rng, SIZES)
     distance = reach / np.tan(np.radians(fov / 2)) * (size[1] / size[0]) ** 0.5
-    back = np.array([np.sin(azimuth) * np.cos(elevation), -np.cos(azimuth) * np.cos(elevation), np.sin(elevation)])
+    back = bearing(azimuth, elevation)
     right, roll = np.array([np.cos(azimuth), np.sin(azimuth), 0]), rng.normal(0, 0.07)
     up = np.cross(back, right) * np.cos(roll) + right * np.sin(roll)
     return Camera(target + distance * back, target, up, fov, size, (0.03 * distance, 40 * distance))
@@ -39,7 +39,7 @@ class Subject:
     """What a scene asks of its frames."""
 
     variant: str
-    names: Sequence[str]  # of all the things that it can have
+    names: Sequence[str]  # of all the things that it can have, and whose states are labelled
     pairs: Collection[frozenset[str]] = ()  # labelled wherever both things are
     stacked: bool = False  # label Stacked too, and every pair
 
@@ -59,8 +59,8 @@ def photograph(stage: Stage, layout: Layout, camera: Camera, subject: Subject, r
         for index, thing in enumerate(named)
         if shares[index] >= VISIBLE and (box := Image.fromarray(segments == index + 1).getbbox())
     }
-    judge = Judge(stage, layout, boxes)
-    facts = judge.facts(_pairs(named, boxes.keys(), judge, subject, rng), subject.stacked)
+    labeller, stated = Facts(layout, stage), [thing for thing in named if thing.name in subject.names]
+    facts = labeller.listed(stated, _pairs(labeller, boxes.keys(), subject, rng), boxes, subject.stacked)
     cropped = {thing.name for thing in named if thing.state and _in_frame(stage, camera, thing) < FURNITURE_IN_FRAME}
     visible = {
         fact
@@ -80,15 +80,15 @@ def photograph(stage: Stage, layout: Layout, camera: Camera, subject: Subject, r
 
 
 def _pairs(
-    things: list[Thing], shown: Collection[str], judge: Judge, subject: Subject, rng: np.random.Generator
+    facts: Facts, shown: Collection[str], subject: Subject, rng: np.random.Generator
 ) -> list[tuple[Thing, Thing]]:
     """Most pairs are far apart and alike in their facts, so only a few of those are labelled."""
     if subject.stacked:
-        return list(combinations(things, 2))
+        return list(combinations(facts.things, 2))
     chosen, others = [], []
-    for a, b in combinations(things, 2):
+    for a, b in combinations(facts.things, 2):
         in_view = (a.name in shown) + (b.name in shown)
-        if in_view and (judge.are_close(a, b) or (in_view == 2 and frozenset((a.name, b.name)) in subject.pairs)):
+        if in_view and (facts.are_close(a, b) or (in_view == 2 and frozenset((a.name, b.name)) in subject.pairs)):
             chosen.append((a, b))
         elif in_view == 2 or (in_view and rng.random() < 0.1):
             others.append((a, b))

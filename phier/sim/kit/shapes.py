@@ -7,14 +7,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phier.sim.kit.paint import Paint
+from phier.sim.kit.paint import PLAIN, Paint
 
+CONTACT = 0.001  # the largest gap that counts as touching
+_ANGLES = np.arange(24) * np.pi / 12
+DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1)  # level; the second half is opposite to the first
 _CORNERS = np.array(list(product((0, 1), repeat=3)), float)
 _SIDES = np.array([[0, 1, 3, 2], [4, 6, 7, 5], [0, 4, 5, 1], [2, 3, 7, 6], [0, 2, 6, 4], [1, 5, 7, 3]])
+
+# "on or in" is a shelf or a sofa, and "in or on" a pan, of which people say both.
+Way = Literal["on", "in", "on or in", "in or on", "beneath"]
 
 
 def turn(axis: str, angle: float) -> np.ndarray:
@@ -42,13 +49,13 @@ class Part:
         return np.stack([self.vertices.min(0), self.vertices.max(0)])
 
 
-def box(low: ArrayLike, high: ArrayLike, paint: Paint, solid: bool = True) -> Part:
+def box(low: ArrayLike, high: ArrayLike, paint: Paint = PLAIN, solid: bool = True) -> Part:
     """Between two opposite corners, in any order."""
     start, end = np.minimum(low, high), np.maximum(low, high)
     return Part(start + _CORNERS * (end - start), _SIDES, paint, solid)
 
 
-def slab(width: float, depth: float, bottom: float, top: float, paint: Paint) -> Part:
+def slab(width: float, depth: float, bottom: float, top: float, paint: Paint = PLAIN) -> Part:
     return box((-width / 2, -depth / 2, bottom), (width / 2, depth / 2, top), paint)
 
 
@@ -65,61 +72,109 @@ def turned(profile: Sequence[tuple[float, float]], paint: Paint, sides: int = 16
     return Part(rings.reshape(3, -1).T, quads, paint, solid)
 
 
-def cylinder(radius: float, bottom: float, top: float, paint: Paint, sides: int = 16, solid: bool = True) -> Part:
+def cylinder(
+    radius: float, bottom: float, top: float, paint: Paint = PLAIN, sides: int = 16, solid: bool = True
+) -> Part:
     return turned([(0, bottom), (radius, bottom), (radius, top), (0, top)], paint, sides, solid)
 
 
-def ball(radii: ArrayLike, paint: Paint, sides: int = 12) -> Part:
+def ball(radii: ArrayLike, paint: Paint = PLAIN, sides: int = 12) -> Part:
     """An ellipsoid that rests on the origin."""
     angles = np.linspace(0, np.pi, sides // 2 + 1)
     unit = turned(list(zip(np.sin(angles), 1 - np.cos(angles), strict=True)), paint, sides)
     return unit.moved(0, np.diag(np.broadcast_to(radii, 3)))
 
 
-def rod(start: ArrayLike, end: ArrayLike, thickness: float, paint: Paint, solid: bool = False) -> Part:
+def rod(start: ArrayLike, end: ArrayLike, thickness: float, paint: Paint = PLAIN, solid: bool = False) -> Part:
     step = np.subtract(end, start)
     length = float(np.linalg.norm(step))
     matrix = turn("z", np.arctan2(step[1], step[0])) @ turn("y", np.arccos(step[2] / length))
     return replace(slab(thickness, thickness, 0, length, paint).moved(start, matrix), solid=solid)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Space:
-    """An upright box of room: above a surface, or within a container."""
+    """An upright box or cylinder of room, in which a thing takes others."""
 
+    way: Way
     floor: np.ndarray  # (3,): the middle of its floor
     half: tuple[float, float]  # of its width and depth
-    height: float = 1.0
+    height: float
+    round: bool = False
     yaw: float = 0.0
 
     def local(self, point: np.ndarray) -> np.ndarray:
         return np.asarray((point - self.floor) @ turn("z", self.yaw))
 
     def holds(self, point: np.ndarray) -> bool:
-        x, y, z = self.local(point)
-        return bool(abs(x) <= self.half[0] and abs(y) <= self.half[1] and 0 <= z <= self.height)
+        if not -CONTACT <= point[2] - self.floor[2] <= self.height:
+            return False
+        x, y = np.abs(self.local(point)[:2]) / self.half
+        return bool((math.hypot(x, y) if self.round else max(x, y)) <= 1)
+
+
+def space(way: Way, floor: ArrayLike, width: float, depth: float, height: float = np.inf, round: bool = False) -> Space:
+    """`floor` is the middle of its floor, or just the height of that."""
+    middle = np.array([0, 0, floor] if np.isscalar(floor) else floor, float)
+    return Space(way, middle, (width / 2, depth / 2), height, round)
 
 
 @dataclass(frozen=True, eq=False)
 class Thing:
     name: str  # empty for scenery and clutter
-    parts: tuple[Part, ...]  # the first gives the thing its colour and material
-    loose: bool = True  # false for furniture
-    top: Space | None = None  # where other things can stand
-    cavity: Space | None = None
+    parts: Sequence[Part]  # the first gives the thing its colour and material
+    spaces: Sequence[Space] = ()
+    loose: bool = True  # false for what is never moved
     state: str = ""  # open, ajar, closed, full, empty, sliced or whole
+    origin: np.ndarray = field(default_factory=lambda: np.zeros(3))
 
     def moved(self, offset: ArrayLike, yaw: float = 0.0, scale: float = 1.0) -> Thing:
         matrix = turn("z", yaw) * scale
 
-        def carry(space: Space | None) -> Space | None:
-            if space is None:
-                return None
-            half = space.half[0] * scale, space.half[1] * scale
-            return Space(matrix @ space.floor + offset, half, space.height * scale, space.yaw + yaw)
+        def carry(one: Space) -> Space:
+            half = one.half[0] * scale, one.half[1] * scale
+            return Space(one.way, matrix @ one.floor + offset, half, one.height * scale, one.round, one.yaw + yaw)
 
-        parts = tuple(part.moved(offset, matrix) for part in self.parts)
-        return replace(self, parts=parts, top=carry(self.top), cavity=carry(self.cavity))
+        parts, spaces = [part.moved(offset, matrix) for part in self.parts], list(map(carry, self.spaces))
+        return Thing(self.name, parts, spaces, self.loose, self.state, matrix @ self.origin + offset)
+
+    def shifted(self, offset: ArrayLike) -> Thing:
+        """Moved, but still counted as standing where it stood."""
+        return replace(self.moved(offset), origin=self.origin)
+
+    def reshaped(self, matrix: np.ndarray) -> Thing:
+        """Stretched or tipped, and set down on the origin again. It then takes nothing."""
+        changed = Thing(self.name, [part.moved(0, matrix) for part in self.parts])
+        return changed.shifted(-np.append(changed.centre[:2], changed.vertices[:, 2].min()))
+
+    def fused(self, name: str) -> Thing:
+        """As one plain part, which is quicker to move and to draw."""
+        starts = np.cumsum([0, *(len(part.vertices) for part in self.parts)])
+        quads = np.concatenate([part.quads + start for part, start in zip(self.parts, starts, strict=False)])
+        return Thing(name, [Part(self.vertices, quads, PLAIN)], self.spaces, origin=self.origin)
+
+    @property
+    def top(self) -> Space | None:
+        return next((one for one in self.spaces if one.way == "on"), None)
+
+    @property
+    def cavity(self) -> Space | None:
+        """The highest, if it has shelves."""
+        return next((one for one in reversed(self.spaces) if one.way == "in"), None)
+
+    @cached_property
+    def vertices(self) -> np.ndarray:
+        return np.concatenate([part.vertices for part in self.parts])
+
+    @cached_property
+    def footprint(self) -> np.ndarray:
+        """(24,): how far it extends in each of DIRECTIONS."""
+        return np.asarray((self.vertices[:, :2] @ DIRECTIONS.T).max(0))
+
+    @cached_property
+    def foot(self) -> np.ndarray:
+        """(3,): where it stands."""
+        return np.append(self.origin[:2], self.bounds[0, 2])
 
     @cached_property
     def bounds(self) -> np.ndarray:
@@ -142,12 +197,29 @@ class Thing:
         return {key: value for key, value in known.items() if value}
 
 
+def footprint_gaps(footprint: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(..., 24): the room between two footprints in each direction. The largest is their gap, if above 0."""
+    return np.asarray(-footprint - np.roll(others, len(DIRECTIONS) // 2, -1))
+
+
 @dataclass
 class Layout:
     """A scene that is ready to be photographed."""
 
-    things: list[Thing] = field(default_factory=list)
+    things: list[Thing] = field(default_factory=list)  # each comes after what carries it
     gripper: Thing | None = None  # also among `things`
+    built_into: dict[Thing, Thing] = field(default_factory=dict)  # a sink or a drawer, and its counter
 
     def find(self, name: str) -> Thing | None:
         return next((thing for thing in self.things if thing.name == name), None)
+
+    def host(self, thing: Thing) -> tuple[Thing, Space] | None:
+        """What it stands on, or lies in. In a container it may lie on a heap, above the floor."""
+        hosts = [
+            (other, one)
+            for other in self.things[: self.things.index(thing)]
+            for one in other.spaces
+            if one.way.startswith("in") or (one.way != "beneath" and thing.foot[2] < one.floor[2] + CONTACT)
+            if one.holds(thing.foot)
+        ]
+        return max(hosts, key=lambda host: host[1].floor[2], default=None)

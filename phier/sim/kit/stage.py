@@ -12,9 +12,7 @@ from typing import Any
 import numpy as np
 
 from phier.core.errors import MissingExtraError
-from phier.sim.kit.shapes import Part, Thing
-
-CONTACT = 0.001  # the largest gap that counts as touching
+from phier.sim.kit.shapes import CONTACT, Part, Thing
 
 
 def require_pybullet() -> Any:
@@ -55,22 +53,18 @@ class Stage:
             shape = self.sim.createVisualShape(self.sim.GEOM_MESH, vertices=part.vertices.tolist(), indices=triangles)
             self.sim.createMultiBody(0, -1, shape, useMaximalCoordinates=True)
 
-    def near_parts(self, a: Thing, b: Thing, within: float) -> list[tuple[float, Part]]:
-        """The gaps from `a` to the parts of `b` that are `within` it. Overlap is negative."""
+    def gap(self, a: Thing, b: Thing, within: float) -> float:
+        """Between their solid parts. It is negative if they overlap, and infinite if it is more than `within`."""
         if _apart(a.bounds, b.bounds) > within:
-            return []
+            return np.inf
         gaps = []
         candidates = [part for part in b.parts if part.solid and _apart(a.bounds, part.bounds) <= within]
         for mine, theirs in product(a.parts, candidates):
             if mine.solid and _apart(mine.bounds, theirs.bounds) <= within:
                 hulls = {"collisionShapeA": self._hull(mine), "collisionShapeB": self._hull(theirs)}
                 # PyBullet pads each hull by a millimetre.
-                gaps += [(point[8] + 0.002, theirs) for point in self.sim.getClosestPoints(-1, -1, within, **hulls)]
-        return [(gap, part) for gap, part in gaps if gap <= within]
-
-    def gap(self, a: Thing, b: Thing, within: float) -> float:
-        """Infinite if it is more than `within`."""
-        return min((gap for gap, _ in self.near_parts(a, b, within)), default=np.inf)
+                gaps += [point[8] + 0.002 for point in self.sim.getClosestPoints(-1, -1, within, **hulls)]
+        return min((gap for gap in gaps if gap <= within), default=np.inf)
 
     def collides(self, thing: Thing, others: Sequence[Thing]) -> bool:
         return any(self.gap(thing, other, 0) < -CONTACT for other in others)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,10 +10,9 @@ from numpy.random import Generator
 
 from phier.sim.kit.paint import pick
 from phier.sim.kit.props import gripper
-from phier.sim.kit.shapes import box, slab, turn
-from phier.sim.rooms.furniture import FURNITURE
-from phier.sim.rooms.prop import DIRECTIONS, PLAIN, Prop, Slot, gaps, slot
-from phier.sim.rooms.things import THINGS
+from phier.sim.kit.shapes import DIRECTIONS, Layout, Space, Thing, box, footprint_gaps, turn
+from phier.sim.kit.wares import block
+from phier.sim.rooms.forms import build
 
 TRIES = 6
 # fmt: off
@@ -39,18 +38,11 @@ PACKAGES = {"box": 6, "can": 3, "book": 1.5, "bowl": 1, "cup": 1}
 
 
 @dataclass
-class Room:
-    props: list[Prop] = field(default_factory=list)  # the floor first
-    hosts: dict[Prop, tuple[Prop, Slot]] = field(default_factory=dict)  # what each was put on, in or beneath
-    fixed_to: dict[Prop, Prop] = field(default_factory=dict)  # a sink or a drawer, and its counter
-    subjects: list[Prop] = field(default_factory=list)  # what a camera would look at
-    from_afar: bool = False
+class Room(Layout):
+    """Its things are named by their forms, and the floor is the first."""
 
-    def carriers(self, prop: Prop) -> Iterator[tuple[Prop, Slot]]:
-        """Its host, that one's host, and so on down to the floor."""
-        while prop in self.hosts:
-            yield self.hosts[prop]
-            prop = self.hosts[prop][0]
+    subjects: list[Thing] = field(default_factory=list)  # what a camera would look at
+    from_afar: bool = False
 
 
 def _draw(rng: Generator, odds: Mapping[str, float]) -> str:
@@ -61,8 +53,9 @@ def _draw(rng: Generator, odds: Mapping[str, float]) -> str:
 class Arranger:
     def __init__(self, rng: Generator) -> None:
         self._rng, self.room = rng, Room()
-        self._floor = Prop.of("floor", [slab(12, 12, -0.05, 0, PLAIN)], slot("on", 0, 12, 12))
-        self.room.props.append(self._floor)
+        self._floor = block("floor", 12, 12, 0.05).moved((0, 0, -0.05))
+        self.room.things.append(self._floor)
+        self._around = {self._floor: {self._floor}}  # each thing, with all that it is on, in or beneath
 
     def arrange(self) -> Room:
         rng, scene = self._rng, _draw(self._rng, {"room": 38, "kitchen": 42, "blocks": 10, "packages": 10})
@@ -73,8 +66,8 @@ class Arranger:
         if rng.random() < (0.05 if scene == "room" else 0.3):
             self._reach_in("block" if scene == "blocks" else _draw(rng, SMALL))
         if rng.random() < 0.8:
-            behind = max(one.mesh.bounds[1, 1] for one in self.room.props[1:]) + rng.exponential(0.4)
-            self.room.props.append(Prop.of("", [box((-6, behind, 0), (6, behind + 0.1, 3), PLAIN)]))
+            behind = max(one.bounds[1, 1] for one in self.room.things[1:]) + rng.exponential(0.4)
+            self.room.things.append(Thing("", [box((-6, behind, 0), (6, behind + 0.1, 3))]))
         return self.room
 
     def arrange_furniture(self) -> Room:
@@ -83,11 +76,11 @@ class Arranger:
         host = self._add_furniture(_draw(rng, WHOLE_FURNITURE))[0]
         for _ in range(rng.integers(4, 9)):
             thing, roll = self._thing(pick(rng, (SMALL, LARGE))), rng.random()
-            slots = [one for one in host.slots if (one.way == "beneath") == (roll < 0.45)]
-            if slots and roll < 0.85:
-                self._put(thing, host, pick(rng, slots))
+            spaces = [one for one in host.spaces if (one.way == "beneath") == (roll < 0.45)]
+            if spaces and roll < 0.85:
+                self._put(thing, host, pick(rng, spaces))
             else:
-                self._put(thing, self._floor, self._floor.slots[0], host, 0.25)
+                self._put(thing, self._floor, self._floor.spaces[0], host, 0.25)
         return self.room
 
     def _furnish(self) -> None:
@@ -99,11 +92,11 @@ class Arranger:
         for _ in range(rng.integers(6, 15)):
             host, thing = pick(rng, furniture), self._thing(LARGE)
             if rng.random() < 0.3:
-                self._put(thing, self._floor, self._floor.slots[0], host, 0.25)
+                self._put(thing, self._floor, self._floor.spaces[0], host, 0.25)
             elif rng.random() < 0.15:
-                self._put_in_any(self._thing(SMALL), [one for one in room.hosts if one not in furniture])
+                self._put_in_any(self._thing(SMALL), [one for one in room.things[1:] if one not in furniture])
             else:
-                self._put(thing, host, pick(rng, host.slots))
+                self._put(thing, host, pick(rng, host.spaces))
 
     def _lay_table(self, scene: str) -> None:
         rng, room = self._rng, self.room
@@ -111,12 +104,12 @@ class Arranger:
             table = self._floor
         else:
             table = self._add_furniture(_draw(rng, {"table": 6, "counter": 4 if scene == "kitchen" else 0.5}))[0]
-        fixtures, spacing = list(room.fixed_to), rng.uniform(0.02, 0.2) * (0.4 if scene != "kitchen" else 1)
-        room.subjects[:] = fixtures
+        fixtures, spacing = list(room.built_into), rng.uniform(0.02, 0.2) * (0.4 if scene != "kitchen" else 1)
+        room.subjects[:], standing = fixtures, list(fixtures)
 
-        def set_down(thing: Prop) -> Prop | None:
-            standing = [one for one in room.subjects if one in fixtures or room.hosts[one][0] is table]
-            return self._put(thing, table, table.slots[0], pick(rng, standing) if standing else None, spacing)
+        def set_down(thing: Thing) -> None:
+            if placed := self._put(thing, table, table.spaces[0], pick(rng, standing) if standing else None, spacing):
+                standing.append(placed)
 
         if scene == "kitchen":
             for _ in range(rng.integers(1, 5)):
@@ -126,9 +119,8 @@ class Arranger:
         for _ in range(rng.integers(4, 10) if scene == "kitchen" else rng.integers(3, 8)):
             thing = self._thing(SMALL if scene == "kitchen" else PACKAGES)
             if scene == "blocks":
-                block = slab(0.05 * brick[0], 0.05 * brick[1], 0, 0.05 * brick[2], PLAIN)
-                thing = Prop.of("block", [block], slot("on", 0.05 * brick[2], *0.05 * brick[:2]))
-            hosts = [one for one in room.subjects if scene != "kitchen" or one.form in HOLDERS]
+                thing = block("block", *0.05 * brick)
+            hosts = [one for one in room.subjects if scene != "kitchen" or one.name in HOLDERS]
             if not (rng.random() < stacking and self._put_in_any(thing, hosts, scene != "kitchen")):
                 set_down(thing)
         room.subjects[:] = room.subjects or [table]
@@ -136,15 +128,15 @@ class Arranger:
             subjects = list(room.subjects)
             self._add_furniture(_draw(rng, ROOM_FURNITURE))
             for _ in range(rng.integers(4)):
-                self._put(self._thing(LARGE), self._floor, self._floor.slots[0], table, 0.3)
+                self._put(self._thing(LARGE), self._floor, self._floor.spaces[0], table, 0.3)
             room.subjects[:] = subjects
 
-    def _thing(self, odds: Mapping[str, float]) -> Prop:
-        return THINGS[_draw(self._rng, odds)](self._rng).moved(0, 0, float(np.exp(self._rng.normal(0, 0.15))))
+    def _thing(self, odds: Mapping[str, float]) -> Thing:
+        return build(_draw(self._rng, odds), self._rng)[0].moved(0, 0, float(np.exp(self._rng.normal(0, 0.15))))
 
-    def _add_furniture(self, form: str) -> list[Prop]:
+    def _add_furniture(self, form: str) -> list[Thing]:
         rng, room = self._rng, self.room
-        pieces, others = FURNITURE[form](rng), [one for one in room.props[1:] if one.form in FURNITURE]
+        pieces, others = build(form, rng), [one for one in room.things[1:] if one.name in ROOM_FURNITURE]
         free = form in ("chair", "stool", "table") and rng.random() < 0.35
         for _ in range(TRIES):
             yaw, place = rng.uniform(0, 2 * np.pi) if free else rng.normal(0, 0.2), np.zeros(3)
@@ -152,72 +144,71 @@ class Arranger:
                 place[:2] = self._beside(pieces[0].moved(0, yaw), pick(rng, others), rng.exponential(0.35))
             moved = [piece.moved(place, yaw) for piece in pieces]
             if not self._collides(moved[0], {self._floor}):
-                room.props += moved
-                room.subjects += [one for one in moved if one.form]
-                room.fixed_to |= {one: moved[0] for one in moved[1:] if one.form}
-                if moved[0].mesh.bounds[0, 2] < 0.01:
-                    room.hosts[moved[0]] = self._floor, self._floor.slots[0]
+                room.things += moved
+                room.subjects += [one for one in moved if one.name]
+                room.built_into |= {one: moved[0] for one in moved[1:] if one.name}
+                self._around |= {one: {one, moved[0], self._floor} for one in moved}
                 return moved
         return []
 
-    def _put_in_any(self, thing: Prop, hosts: list[Prop], overhang: bool = False) -> Prop | None:
-        options = [(host, one) for host in hosts for one in host.slots]
+    def _put_in_any(self, thing: Thing, hosts: list[Thing], overhang: bool = False) -> Thing | None:
+        options = [(host, one) for host in hosts for one in host.spaces]
         tries = (self._put(thing, *pick(self._rng, options), overhang=overhang) for _ in range(3 * bool(options)))
         return next(filter(None, tries), None)
 
     def _put(
-        self, thing: Prop, host: Prop, at: Slot, by: Prop | None = None, spacing: float = 0.0, overhang: bool = False
-    ) -> Prop | None:
-        """Somewhere in the slot, and about `spacing` from `by` if that is given."""
-        rng, room, space = self._rng, self.room, at.space
-        half, hollow = np.array(space.half), at.way in ("in", "in or on") and space.height < 0.45
-        if thing.form == "stick" and hollow and thing.size[0] > 2 * half.min():  # it leans on the rim
-            thing = thing.tipped(np.arccos(1.7 * half.min() / thing.size[0]))
-        room_for = (2.6 if overhang else 1.5 if at.way.startswith("on") else 1.05) * 2 * np.sort(half)
-        roofed = at.way == "beneath" or (space.height < 9 and host.form in ("shelf", "cabinet", "appliance"))
+        self, thing: Thing, host: Thing, space: Space, by: Thing | None = None, gap: float = 0, overhang: bool = False
+    ) -> Thing | None:
+        """Somewhere in the space, and about `gap` from `by` if that is given."""
+        rng, room = self._rng, self.room
+        half, hollow = np.array(space.half), space.way in ("in", "in or on") and space.height < 0.45
+        if thing.name == "stick" and hollow and thing.size[0] > 2 * half.min():  # it leans on the rim
+            thing = thing.reshaped(turn("y", np.arccos(1.7 * half.min() / thing.size[0])))
+        room_for = (2.6 if overhang else 1.5 if space.way.startswith("on") else 1.05) * 2 * np.sort(half)
+        roofed = space.way == "beneath" or (space.height < np.inf and host.name in ("shelf", "cabinet", "appliance"))
         if (np.sort(thing.size[:2]) > room_for).any() or (roofed and thing.size[2] > space.height):
             return None
-        ignored = {host, self._floor, room.fixed_to.get(host, host), *(one for one, _ in room.carriers(host))}
         for _ in range(TRIES):
-            aligned = rng.random() < 0.5 or thing.form in ("appliance", "screen")
+            aligned = rng.random() < 0.5 or thing.name in ("appliance", "screen")
             turned = thing.moved(0, space.yaw + rng.normal(0, 0.25) if aligned else rng.uniform(0, 2 * np.pi))
             slack = np.maximum(half - thing.size[:2].min() * (0.55 if hollow else 0.4), 0.15 * half)
             local = np.append(slack * rng.uniform(-1, 1, 2), 0)
             if by:
-                gap = 0.0 if rng.random() < 0.15 else rng.exponential(spacing)
-                local = space.local(np.append(self._beside(turned, by, gap), space.floor[2]))
+                apart = 0.0 if rng.random() < 0.15 else rng.exponential(gap)
+                local = space.local(np.append(self._beside(turned, by, apart), space.floor[2]))
             elif host is self._floor:
                 local *= 0
-            if np.linalg.norm(local[:2] / slack, 2 if at.round else np.inf) > 1:
+            if np.linalg.norm(local[:2] / slack, 2 if space.round else np.inf) > 1:
                 continue
             if hollow and not roofed and rng.random() < 0.3:  # on a heap of what else is in there
                 local[2] = rng.uniform(0, max(space.height - 0.4 * thing.size[2], 0))
             placed = turned.moved(space.floor + turn("z", space.yaw) @ local)
-            if not self._collides(placed, ignored, 0.3 * thing.size[:2].min() if hollow else 0.001):
-                room.props.append(placed)
-                room.hosts[placed] = host, at
+            if not self._collides(placed, self._around[host], 0.3 * thing.size[:2].min() if hollow else 0.001):
+                room.things.append(placed)
+                self._around[placed] = {placed, *self._around[host]}
                 room.subjects += [placed] * (not room.from_afar)
                 return placed
         return None
 
-    def _beside(self, thing: Prop, other: Prop, gap: float) -> np.ndarray:
+    def _beside(self, thing: Thing, other: Thing, gap: float) -> np.ndarray:
         """Where `thing`, which is at the origin, is `gap` from `other`, on a random side."""
         angle = self._rng.uniform(0, 2 * np.pi)
         way = np.array([np.cos(angle), np.sin(angle)])
-        along, start = DIRECTIONS @ way, gaps(other.reach, thing.reach + DIRECTIONS @ other.centre[:2])
+        along = DIRECTIONS @ way
+        start = footprint_gaps(other.footprint, thing.footprint + DIRECTIONS @ other.centre[:2])
         return np.asarray(other.centre[:2] + way * ((gap - start[along > 0.05]) / along[along > 0.05]).min())
 
-    def _collides(self, thing: Prop, ignored: set[Prop], overlap: float = 0.001) -> bool:
-        low, high = thing.mesh.bounds[:, 2]
-        level = (one for one in self.room.props if one.mesh.bounds[0, 2] < high and low < one.mesh.bounds[1, 2] - 1e-4)
-        reaches = [one.reach for one in level if one not in ignored and one.form]
-        return bool(reaches) and bool(gaps(thing.reach, np.array(reaches)).max(1).min() < -overlap)
+    def _collides(self, thing: Thing, ignored: set[Thing], overlap: float = 0.001) -> bool:
+        low, high = thing.bounds[:, 2]
+        level = (one for one in self.room.things if one.bounds[0, 2] < high and low < one.bounds[1, 2] - 1e-4)
+        footprints = [one.footprint for one in level if one not in ignored and one.name]
+        return bool(footprints) and bool(footprint_gaps(thing.footprint, np.array(footprints)).max(1).min() < -overlap)
 
     def _reach_in(self, form: str) -> None:
         """An arm, which may hold something above the rest."""
         rng, below = self._rng, pick(self._rng, self.room.subjects)
-        held = THINGS[form](rng)
-        place = np.append(below.centre[:2] + rng.normal(0, 0.06, 2), below.mesh.bounds[1, 2] + rng.uniform(0.03, 0.2))
-        hand = Prop.of("", gripper(rng, held.size[0], 0.05).parts).moved(place + np.array([0, 0, held.size[2] / 2]))
+        held = build(form, rng)[0]
+        place = np.append(below.centre[:2] + rng.normal(0, 0.06, 2), below.bounds[1, 2] + rng.uniform(0.03, 0.2))
+        hand = gripper(rng, held.size[0], 0.05).fused("").moved(place + np.array([0, 0, held.size[2] / 2]))
         holds = rng.random() < 0.5 and not self._collides(held.moved(place), set())
-        self.room.props += [hand, *[held.moved(place)] * holds]
+        self.room.things += [hand, *[held.moved(place)] * holds]

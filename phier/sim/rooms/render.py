@@ -16,12 +16,13 @@ from phier.sim.rooms.views import look_around
 from phier.storage.dataset_folder import claim_folder
 
 ROOMS_A_SHARD = 50
+VERSION = 2  # raise it when a seed gives other rooms, so that no folder is continued with those
 
 
 def render_rooms(out: Path, count: int, seed: int, workers: int, furniture: bool = False) -> int:
     """Bring `out` up to `count` rooms, in whole shards, and return how many that is."""
     require_pybullet()
-    claim_folder(out, {"scene": "furniture" if furniture else "rooms", "seed": seed})
+    claim_folder(out, {"scene": "furniture" if furniture else "rooms", "version": VERSION, "seed": seed})
     shards = math.ceil(count / ROOMS_A_SHARD)
     todo = [index for index in range(shards) if not shard_file(out, index).exists()]
     with worker_pool(workers) as pool:

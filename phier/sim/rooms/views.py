@@ -8,12 +8,11 @@ from numpy.random import Generator
 
 from phier.data.outlines import JITTER, PREDICATES, Outlines
 from phier.perception.outline import crop_outline, level_axes, sample_points
-from phier.sim.camera import PLAIN_LIGHT, Camera
+from phier.sim.camera import PLAIN_LIGHT, Camera, bearing
+from phier.sim.kit.facts import Facts
 from phier.sim.kit.paint import pick
-from phier.sim.kit.shapes import Thing
 from phier.sim.kit.stage import Stage
 from phier.sim.rooms.arrange import Arranger, Room
-from phier.sim.rooms.facts import Facts
 
 VIEWS = 4  # of each room
 SIZES = ((224, 168),) * 5 + ((256, 144), (256, 144), (240, 160), (192, 192), (168, 224))
@@ -27,17 +26,16 @@ FAR_PAIRS = 8  # in each view, of those whose boxes are well apart
 def look_around(rng: Generator, furniture: bool = False) -> list[Outlines]:
     """Several views of one new room."""
     room, stage = Arranger(rng).arrange_furniture() if furniture else Arranger(rng).arrange(), Stage()
-    room.props.sort(key=lambda prop: not prop.form)  # scenery last
-    stage.show([Thing("", (prop.mesh,)) for prop in room.props])
-    facts = Facts(room, [prop for prop in room.props if prop.form])
-    views = (_look(stage, room, facts, _aim(room, rng), rng) for _ in range(VIEWS))
+    facts = Facts(room)
+    stage.show(sorted(room.things, key=lambda thing: not thing.name))  # so that a body's id is its row in `facts`
+    views = (_look(stage, facts, _aim(room, rng), rng) for _ in range(VIEWS))
     return [view for view in views if view]
 
 
 def _aim(room: Room, rng: Generator) -> Camera:
     """From across the room, from a robot's head, from its wrist, or from straight above."""
     subjects = [pick(rng, room.subjects)] if rng.random() < (0.7 if room.from_afar else 0.25) else room.subjects
-    corners = np.concatenate([one.mesh.bounds for one in subjects])
+    corners = np.concatenate([one.bounds for one in subjects])
     reach, fov = np.clip(np.ptp(corners, axis=0).max() / 2, 0.1, 2), rng.uniform(35, 70)
     target = (corners.min(0) + corners.max(0)) / 2 + rng.normal(0, 0.2 * reach, 3)
     distance = reach * np.exp(rng.uniform(*((0, 1.1) if room.from_afar else (-0.3, 0.9)))) / np.tan(np.radians(fov / 2))
@@ -46,14 +44,14 @@ def _aim(room: Room, rng: Generator) -> Camera:
     else:
         pitch = np.radians(rng.uniform(75, 89) if rng.random() < 0.1 else 2 + 80 * rng.beta(1.8, 2.2))
     yaw = rng.normal(0, pick(rng, (0.1, 0.5, 0.7)))
-    eye = target + distance * np.array([np.sin(yaw) * np.cos(pitch), -np.cos(yaw) * np.cos(pitch), np.sin(pitch)])
+    eye = target + distance * bearing(yaw, pitch)
     eye[2] = max(eye[2], 0.15 if room.from_afar else corners[:, 2].min() + 0.04)
     roll = rng.normal(0, pick(rng, (0.02, 0.04, 0.12))) * np.cos(pitch)
     return Camera(eye, target, np.array([roll * np.cos(yaw), roll * np.sin(yaw), 1]), fov, pick(rng, SIZES), (0.05, 20))
 
 
-def _look(stage: Stage, room: Room, facts: Facts, camera: Camera, rng: Generator) -> Outlines | None:
-    (width, height), props = camera.size, [prop for prop in room.props if prop.form]
+def _look(stage: Stage, facts: Facts, camera: Camera, rng: Generator) -> Outlines | None:
+    (width, height), things = camera.size, facts.things
     bodies, depth = camera.bodies_and_depth(stage.sim, PLAIN_LIGHT)
     forward = (camera.target - camera.eye) / np.linalg.norm(camera.target - camera.eye)
     right = np.cross(forward, camera.up) / np.linalg.norm(np.cross(forward, camera.up))
@@ -64,9 +62,9 @@ def _look(stage: Stage, room: Room, facts: Facts, camera: Camera, rng: Generator
     up = optical[:, 2] + rng.normal(0, pick(rng, (0.005, 0.015, 0.04)), 3)
     points, axes = _sensed(depth, focal, rng), level_axes(up / np.linalg.norm(up))
 
-    counts, boxes, rows = np.bincount(bodies.ravel() + 1, minlength=len(props) + 1)[1:], np.zeros((len(props), 4)), {}
-    for at in np.flatnonzero(counts[: len(props)] >= LEAST_PIXELS).tolist():
-        mask, seen = bodies == at, (props[at].mesh.vertices - camera.eye) @ optical.T
+    counts, boxes, rows = np.bincount(bodies.ravel() + 1, minlength=len(things) + 1)[1:], np.zeros((len(things), 4)), {}
+    for at in np.flatnonzero(counts[: len(things)] >= LEAST_PIXELS).tolist():
+        mask, seen = bodies == at, (things[at].vertices - camera.eye) @ optical.T
         x, y, across, down = cv2.boundingRect(mask.view(np.uint8))
         shown = np.array([x, y, x + across, y + down]) / [width, height, width, height]
         flat = (seen[:, :2] / seen[:, 2:].clip(0.01) * focal / [width, height] + 0.5).clip(0, 1)
@@ -74,15 +72,12 @@ def _look(stage: Stage, room: Room, facts: Facts, camera: Camera, rng: Generator
         if np.prod(shown[2:] - shown[:2]) < LEAST_SHOWN * np.prod(whole[2:] - whole[:2]):
             continue
         boxes[at] = shown
-        held = [
-            props.index(one) for one, (host, slot) in room.hosts.items() if host is props[at] and slot.way != "beneath"
-        ]
-        cut = segmented(mask, bodies, held, rng)
+        cut = segmented(mask, bodies, np.flatnonzero(facts.carried[:, at]).tolist(), rng)
         detected = shown + (whole - shown) * pick(rng, (0, 0, rng.random(), 1))
-        rows[at] = props[at].form, width / height, detected, *crop_outline(cut), sample_points(points, cut, axes)
+        rows[at] = things[at].name, width / height, detected, *crop_outline(cut), sample_points(points, cut, axes)
     if len(rows) < 2:
         return None
-    tables, kept = facts.seen_from(camera.eye, forward, boxes), list(rows)
+    tables, kept = facts.tables(boxes) | {"InFrontOf": facts.in_front(camera.eye, forward)}, list(rows)
     labels = np.stack([tables[name][np.ix_(kept, kept)] for name in PREDICATES], -1)
     pairs = _choose_pairs(boxes[kept], rng)
     pairs = pairs[(pairs.min(1) > 0) | (kept[0] > 0) | (rng.random() < FLOOR_SHARE)]

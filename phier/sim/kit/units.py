@@ -1,14 +1,16 @@
-"""Kitchen furniture. Fronts lie on y = 0 and face -y."""
+"""A fitted kitchen. Fronts lie on y = 0 and face -y."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
 
-from phier.sim.kit.paint import Paint, any_surface, coloured, metal, pick, wood
-from phier.sim.kit.shapes import Part, Space, Thing, box, cylinder, rod, slab, turn
+from phier.sim.kit.paint import PLAIN, Paint, any_surface, coloured, metal, pick, wood
+from phier.sim.kit.shapes import Part, Space, Thing, box, cylinder, rod, space, turn
 
 BOARD = 0.018
 DEPTH = 0.55  # of the counter's row
@@ -42,7 +44,15 @@ def draw_state(rng: Generator, must_open: bool, fixed: float | None = None) -> t
     return ("ajar", rng.uniform(0.04, 0.2)) if roll < 0.38 else ("closed", 0.0)
 
 
-def _shell(width: float, depth: float, height: float, outside: Paint, inside: Paint, roof: bool = True) -> list[Part]:
+def shell(
+    size: Sequence[float],
+    outside: Paint = PLAIN,
+    inside: Paint = PLAIN,
+    shelves: Sequence[float] = (),
+    roof: bool = True,
+) -> list[Part]:
+    """Open to the front: two sides, the back, and then the rest. `shelves` are the heights of their tops."""
+    width, depth, height = size
     half = width / 2
     parts = [box((side * half, 0, 0), (side * (half - BOARD), depth, height), outside) for side in (-1, 1)]
     parts += [box((-half, depth - BOARD, 0), (half, depth, height), inside)]
@@ -51,11 +61,14 @@ def _shell(width: float, depth: float, height: float, outside: Paint, inside: Pa
         box((side * (half - BOARD), 0.004, 0), (side * (half - BOARD - 0.001), depth, height - 0.002), inside, False)
         for side in (-1, 1)
     ]
-    return parts + [box((-half, 0, height - BOARD), (half, depth, height), outside)] * roof
+    parts += [box((-half, 0, height - BOARD), (half, depth, height), outside)] * roof
+    return parts + [box((BOARD - half, 0.01 * roof, z - BOARD), (half - BOARD, depth, z), inside) for z in shelves]
 
 
-def _room(width: float, depth: float, bottom: float, top: float) -> Space:
-    return Space(np.array([0, depth / 2, bottom]), (width / 2 - BOARD, depth / 2 - BOARD), top - bottom)
+def compartments(width: float, depth: float, levels: Sequence[float]) -> list[Space]:
+    """Within a shell, from each of `levels` up to the next."""
+    inner = width - 2 * BOARD, depth - 2 * BOARD
+    return [space("in", (0, depth / 2, bottom), *inner, top - bottom) for bottom, top in pairwise(levels)]
 
 
 def _handle(style: Style, x: float, z: float, along: tuple[float, float]) -> Part:
@@ -81,13 +94,10 @@ def _door(width: float, height: float, style: Style, side: int, opening: float, 
 
 
 def cabinet(
-    rng: Generator, name: str, size: tuple[float, float, float], style: Style, must_open: bool, shelf: float | None
+    rng: Generator, name: str, size: Sequence[float], style: Style, must_open: bool, shelves: Sequence[float] = ()
 ) -> Thing:
-    """Things go on the shelf, if there is one at the height `shelf`."""
     (width, depth, height), (state, opening), side = size, draw_state(rng, must_open), pick(rng, (-1, 1))
-    parts = _shell(*size, style.front, style.inside)
-    if shelf:
-        parts.append(box((BOARD - width / 2, 0.01, shelf - BOARD), (width / 2 - BOARD, depth, shelf), style.inside))
+    parts = shell(size, style.front, style.inside, shelves)
     grip = height * (0.25 if name == "top cabinet" else 0.78)
     if width > 0.62:
         for half in (-1, 1):
@@ -96,15 +106,14 @@ def cabinet(
             ]
     else:
         parts += _door(width, height, style, side, opening, grip)
-    return Thing(name, tuple(parts), loose=False, cavity=_room(width, depth, shelf or BOARD, height), state=state)
+    return Thing(name, parts, compartments(width, depth, (BOARD, *shelves, height)), loose=False, state=state)
 
 
 def topless_cabinet(rng: Generator, width: float, height: float) -> Thing:
     style, shelf = Style.draw(rng), height - rng.uniform(0.05, 0.11)
-    parts = _shell(width, DEPTH, height, style.front, style.inside, roof=False)
-    parts.append(box((BOARD - width / 2, 0, shelf - BOARD), (width / 2 - BOARD, DEPTH, shelf), style.inside))
+    parts = shell((width, DEPTH, height), style.front, style.inside, [shelf], roof=False)
     parts += _door(width, height, style, pick(rng, (-1, 1)), 0, 0.8 * height)
-    return Thing("bottom cabinet no top", tuple(parts), loose=False, cavity=_room(width, DEPTH, shelf, height))
+    return Thing("bottom cabinet no top", parts, compartments(width, DEPTH, (shelf, height)), loose=False)
 
 
 def drawer(
@@ -120,8 +129,8 @@ def drawer(
     parts.append(box((-half, -BOARD, 0.004), (half, -0.001, height - 0.004), style.front))
     parts.insert(0, box((-0.01, -0.01, 0.01), (0.01, -0.002, 0.02), style.front, False))  # gives the thing its colour
     pulled = 0.85 * depth * opening
-    room = Space(np.array([0, max(pulled, 0.3) / 2, 0.02]), (half - 0.03, max(pulled, 0.3) / 2), height - 0.02)
-    return Thing("drawer", tuple(parts), loose=False, cavity=room, state=state).moved((0, -pulled, 0))
+    room = space("in", (0, max(pulled, 0.3) / 2, 0.02), 2 * (half - 0.03), max(pulled, 0.3), height - 0.02)
+    return Thing("drawer", parts, [room], loose=False, state=state).shifted((0, -pulled, 0))
 
 
 def panel(width: float, height: float, style: Style, top: float) -> Thing:
@@ -146,7 +155,7 @@ def _window(rng: Generator, low: tuple[float, float], high: tuple[float, float])
 def oven(rng: Generator, width: float, height: float) -> Thing:
     casing, trim, (state, opening) = _casing(rng), metal(rng), draw_state(rng, False)
     half, mouth = width / 2 - 0.004, height - 0.13
-    parts = _shell(width, DEPTH, mouth, casing, coloured(rng, "black", "grey").darker(0.7))
+    parts = shell((width, DEPTH, mouth), casing, coloured(rng, "black", "grey").darker(0.7))
     parts.append(box((-half, -BOARD, mouth), (half, DEPTH, height), casing))
     dial = cylinder(0.02, 0, 0.04, coloured(rng, "black", "grey"), 8, False)
     parts += [dial.moved((x * half, 0, mouth + 0.065), turn("x", np.pi / 2)) for x in (-0.7, -0.35, 0.35, 0.7)]
@@ -167,7 +176,7 @@ def microwave(rng: Generator, must_open: bool, fixed: float | None = None) -> Th
     )
     casing, half, controls = _casing(rng), width / 2, 0.11
     keys = coloured(rng, "black", "grey").patterned(rng, "checks", np.full(3, 0.6), 0.7, 0.3)
-    parts = _shell(width, depth, height, casing, coloured(rng, "white", "grey").darker(0.8))
+    parts = shell((width, depth, height), casing, coloured(rng, "white", "grey").darker(0.8))
     parts.append(box((half, -BOARD, 0), (half + controls, depth, height), casing))
     parts.append(box((half + 0.02, -BOARD - 0.002, 0.04), (half + controls - 0.02, 0, height - 0.03), keys, False))
     door = [
@@ -176,29 +185,19 @@ def microwave(rng: Generator, must_open: bool, fixed: float | None = None) -> Th
         box((-half, -BOARD, 0.003), (half, -0.001, height), casing),
     ]
     parts += _swing(door, (-half, -BOARD, 0), "z", -opening * np.radians(115))
-    top = Space(np.array([0, depth / 2, height]), (half, depth / 2 - 0.03))
-    thing = Thing("microwave", tuple(parts), top=top, cavity=_room(width, depth, BOARD, height - BOARD), state=state)
-    return thing.moved((-controls / 2, -depth / 2, 0))
+    top = space("on", (0, depth / 2, height), width, depth - 0.06)
+    thing = Thing("microwave", parts, [top, *compartments(width, depth, (BOARD, height - BOARD))], state=state)
+    return thing.shifted((-controls / 2, -depth / 2, 0))
 
 
 def countertop(rng: Generator, left: float, right: float, height: float) -> Thing:
     part = box((left, -0.035, height), (right, DEPTH + 0.05, height + 0.035), any_surface(rng, 0.7))
-    top = Space(np.array([(left + right) / 2, DEPTH / 2, height + 0.035]), ((right - left) / 2, DEPTH / 2 + 0.03))
-    return Thing("countertop", (part,), loose=False, top=top)
+    top = space("on", ((left + right) / 2, DEPTH / 2, height + 0.035), right - left, DEPTH + 0.06)
+    return Thing("countertop", [part], [top], loose=False)
 
 
-def table(rng: Generator) -> Thing:
-    paint, (width, depth, height) = (
-        pick(rng, (wood(rng), any_surface(rng, 0.8))),
-        rng.uniform([0.8, 0.7, 0.62], [1.4, 1, 0.78]),
-    )
-    if rng.random() < 0.3:
-        width = depth = depth * 0.9
-        parts = [cylinder(width * 0.7, height - 0.035, height, paint, 24), cylinder(0.06, 0, height - 0.035, paint, 8)]
-    else:
-        leg = slab(0.055, 0.055, 0, height - 0.035, pick(rng, (paint, metal(rng))))
-        parts = [slab(width, depth, height - 0.035, height, paint)]
-        parts += [leg.moved((x * (width / 2 - 0.06), y * (depth / 2 - 0.06), 0)) for x in (-1, 1) for y in (-1, 1)]
-    return Thing(
-        "breakfast table", tuple(parts), loose=False, top=Space(np.array([0, 0, height]), (width / 2, depth / 2))
-    )
+def floor_and_wall(rng: Generator) -> list[Part]:
+    return [
+        box((-12, -12, -0.1), (12, DEPTH + 0.05, 0), any_surface(rng, 2)),
+        box((-12, DEPTH + 0.05, 0), (12, DEPTH + 0.15, 4), any_surface(rng)),
+    ]
