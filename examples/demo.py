@@ -12,7 +12,6 @@ from PIL import Image, ImageDraw, ImageFont
 from examples.blocks import episode as blocks
 from examples.kitchen import episode as kitchen
 from examples.rig import running_node
-from phier.storage.shipped import DEFAULT_MODEL
 
 LINES, LINE = 4, 20  # of the story, under the pictures; pixels a line
 WIDTH, MILLISECONDS = 640, 1100
@@ -50,7 +49,7 @@ def main() -> None:
         story.append(line)
         frames.append(draw(pictures, story))
 
-    with running_node(DEFAULT_MODEL, blocks.TOPICS if options.blocks else kitchen.TOPICS) as rig:
+    with running_node("household", blocks.TOPICS if options.blocks else kitchen.TOPICS) as rig:
         tower = options.blocks and blocks.Episode(rig, options.blocks, options.seed, report)
         outcome = (tower or kitchen.Episode(rig, options.seed, report)).run()
     options.animation.parent.mkdir(parents=True, exist_ok=True)

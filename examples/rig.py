@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -19,9 +20,9 @@ from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image
 
-from phier.storage.shipped import CONFIG
 from phier_ros.client import Client
 
+PROFILE = Path(__file__).resolve().parents[1] / "config" / "fastdds.xml"
 START_TIMEOUT = 900.0  # seconds; the first start downloads the pretrained models
 
 
@@ -72,7 +73,7 @@ def running_node(model: str, topics: Sequence[str] = ("/image",), rate: float = 
     """`more` are parameters of the node."""
     # The traffic stays on this computer, apart from any robot's. Humble reads ROS_LOCALHOST_ONLY instead.
     os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(20 + os.getpid() % 80))
-    os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(CONFIG / "fastdds.xml"))
+    os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(PROFILE))
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
     with TemporaryDirectory() as untaught:

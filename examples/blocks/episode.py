@@ -12,7 +12,6 @@ import numpy as np
 
 from examples.blocks.executive import Action, Executive
 from examples.rig import Rig
-from phier.core.query import Fact
 from phier.sim.blocks_world import BlocksWorld
 
 TOPICS = ("/left/image", "/right/image")
@@ -86,7 +85,7 @@ class Episode:
 
     def _reached(self) -> bool:
         facts = self._world.facts()
-        return all(facts[Fact("OnTop", pair)] for pair in self._goal)
+        return all(facts[f"OnTop({upper}, {lower})"] for upper, lower in self._goal)
 
 
 def _object(block: str) -> str:

@@ -12,9 +12,10 @@ import numpy as np
 from examples.blocks.episode import Report
 from examples.blocks.executive import Action, Executive
 from examples.rig import Rig
-from phier.sim.kitchen_world import CONTAINERS, COUNTER, KitchenWorld
+from phier.sim.kitchen_world import KitchenWorld
 
 TOPICS = ("/image",)
+COUNTER, CONTAINERS = "countertop", ("drawer", "microwave")
 ITEMS, ACTION_SECONDS = 3, 0.7
 
 

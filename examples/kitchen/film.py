@@ -4,32 +4,40 @@ from __future__ import annotations
 
 from pathlib import Path
 
+import av
 from PIL import Image
 
-from phier.data.recordings.video_writer import writing_video
-from phier.sim.kitchen_world import COUNTER, DRAWER, OPEN, UNIT, KitchenWorld
+from phier.sim.kitchen_world import KitchenWorld
 
 SEED, RATE, STEPS = 1004, 4, 4  # frames a second, and for each part of the story
+OPEN, SWEEP = 0.85, 1.16  # a share of the drawer's travel; how far the arm goes, in metres
 
 
 def main() -> None:
     world, folder = KitchenWorld(3, SEED), Path(__file__).parent
-    with writing_video(folder / "kitchen.mp4", RATE) as add:
+    with av.open(folder / "kitchen.mp4", "w") as video:
+        stream = video.add_stream("libx264", RATE)
+
+        def add() -> None:
+            frame = av.VideoFrame.from_ndarray(world.render().pixels, "rgb24")
+            stream.width, stream.height = frame.width, frame.height
+            video.mux(stream.encode(frame))
 
         def film(start: float, end: float) -> None:
             for step in range(1, STEPS + 1):
-                world.openings[DRAWER] = start + (end - start) * step / STEPS
-                add(world.render().pixels)
+                world.openings["drawer"] = start + (end - start) * step / STEPS
+                add()
 
         film(0, 0)
         film(0, OPEN)
-        world.move("mug", COUNTER, DRAWER)
+        world.move("mug", "countertop", "drawer")
         Image.fromarray(world.render().pixels).save(folder / "kitchen.png")
         film(OPEN, OPEN)
         film(OPEN, 0)
         for step in range(2 * STEPS):  # so that `phier label` has enough different pictures of the shut drawer
-            world.arm = UNIT * step / STEPS
-            add(world.render().pixels)
+            world.arm = SWEEP * step / (2 * STEPS)
+            add()
+        video.mux(stream.encode())
 
 
 if __name__ == "__main__":

@@ -11,19 +11,18 @@ import pytest
 from PIL import Image
 from toys import ROOT
 
-from phier.core.query import Fact
 from phier.sim.blocks_world import BlocksWorld
 
 
 def test_the_scene_allows_only_what_the_domain_does_and_is_judged_by_contacts():
     world = BlocksWorld(4, 1002)
     *_, below, top = max(world.towers, key=len)
-    assert world.facts()[Fact("OnTop", (top, below))]
+    assert world.facts()[f"OnTop({top}, {below})"]
     assert [world.put(top, "table"), world.pick(below, "table"), world.pick(top, below)] == [False, False, True]
-    assert (world.facts()[Fact("Lifted", (top,))], world.facts()[Fact("OnTop", (top, below))]) == (True, False)
+    assert (world.facts()[f"Lifted({top})"], world.facts()[f"OnTop({top}, {below})"]) == (True, False)
     assert world.put(top, below)
     knocked = world.knock()
-    assert world.facts()[Fact("OnTop", (knocked, "table"))]
+    assert world.facts()[f"OnTop({knocked}, table)"]
 
 
 @pytest.mark.parametrize(
