@@ -16,12 +16,10 @@ OPEN, SWEEP = 0.85, 1.16  # a share of the drawer's travel; how far the arm goes
 def main() -> None:
     world, folder = KitchenWorld(3, SEED), Path(__file__).parent
     with av.open(folder / "kitchen.mp4", "w") as video:
-        stream = video.add_stream("libx264", RATE)
+        stream = video.add_stream("libx264", RATE, width=480, height=360)
 
         def add() -> None:
-            frame = av.VideoFrame.from_ndarray(world.render().pixels, "rgb24")
-            stream.width, stream.height = frame.width, frame.height
-            video.mux(stream.encode(frame))
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(world.render().pixels, "rgb24")))
 
         def film(start: float, end: float) -> None:
             for step in range(1, STEPS + 1):

@@ -45,5 +45,5 @@ def test_labels_are_read_from_where_things_stand():
 def test_a_folder_of_the_rooms_that_an_earlier_release_drew_is_not_continued(tmp_path, capsys):
     (tmp_path / "dataset.json").write_text(json.dumps({"format_version": 1, "source": {"scene": "rooms", "seed": 0}}))
     assert main(["render", "rooms", "--count", "1", "--out", str(tmp_path)]) == 1
-    assert "other settings" in capsys.readouterr().err
+    assert "rooms of another release" in capsys.readouterr().err
     assert [file.name for file in tmp_path.iterdir()] == ["dataset.json"]

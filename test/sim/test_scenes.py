@@ -17,6 +17,7 @@ from phier.sim.kit.facts import Facts
 from phier.sim.kit.paint import PLAIN
 from phier.sim.kit.shapes import Layout
 from phier.sim.kit.stage import Stage
+from phier.sim.kitchen_world import KitchenWorld
 
 PAPERS_TEN = {"Open", "Closed", "Inside", "Contains", "NextTo", "OnLeft", "OnRight", "OnTop", "Touching", "Under"}
 
@@ -43,8 +44,8 @@ def test_labels_follow_contacts_and_geometry():
     def true(predicate):
         return {" ".join(fact.arguments) for fact, label in facts.items() if label and fact.predicate == predicate}
 
-    assert true("OnTop") == {"a table", "b a", "c table", "d table", "e table"}
-    assert true("Under") == {"table a", "a b", "table c", "table d", "table e"}
+    assert true("OnTop") == {"a table", "b a", "c table", "d table", "e table", "cupboard table"}
+    assert true("Under") == {"table a", "a b", "table c", "table d", "table e", "table cupboard"}
     assert (true("Inside"), true("Contains")) == ({"stowed cupboard"}, {"cupboard stowed"})
     assert (true("Lifted"), true("Open"), true("Closed")) == ({"held"}, {"cupboard"}, set())
     assert true("Clear") == {"b", "c", "d", "e", "held", "stowed"}
@@ -54,6 +55,15 @@ def test_labels_follow_contacts_and_geometry():
     assert not {"b table", "d e", "held table"} & true("Touching")
     assert Fact("NextTo", ("d", "e")) not in facts  # too close to call
     assert facts[Fact("LeftOf", ("a", "b"))] is False
+
+
+def test_a_bowl_is_in_its_drawer_and_never_the_drawer_in_the_bowl():
+    world = KitchenWorld(3, 1002)
+    assert not world.move("small bowl", "countertop", "drawer")
+    assert (world.swing("drawer", True), world.move("small bowl", "countertop", "drawer")) == (True, True)
+    assert [fact for fact, holds in world.facts().items() if holds and fact.startswith("Inside")] == [
+        "Inside(small bowl, drawer)"
+    ]
 
 
 def test_household_frames_cover_the_predicates_and_record_attributes(renders):

@@ -31,9 +31,14 @@ class Arranger:
         """Things gather near `focus`. `right` is the camera's right."""
         self._stage, self._layout, self._rng, self._focus, self._right = stage, layout, rng, focus, right
         self._scale = rng.uniform(1, 1.25)
+        self._stands_in: dict[Thing, Space] = {}
 
     def make(self, name: str) -> Thing:
         return OBJECTS[name](self._rng).moved(0, 0, self._scale)
+
+    def put(self, thing: Thing, space: Space) -> None:
+        self._layout.things.append(thing)
+        self._stands_in[thing] = space
 
     def scatter(self, thing: Thing, space: Space | None, spread: float) -> bool:
         if space is None:
@@ -58,9 +63,9 @@ class Arranger:
 
     def beside(self, thing: Thing, other: Thing, side: int, near: bool) -> bool:
         """On the camera's left for `side` -1, on its right for 1, and anywhere around for 0."""
-        if not (host := self._layout.host(other)):
+        rng, space = self._rng, self._stands_in.get(other)
+        if space is None:
             return False
-        rng, space = self._rng, host[1]
         size = min(thing.size[:2].mean(), other.size[:2].mean())
         gap = size * (rng.uniform(1.7, 3) if not near else 0 if rng.random() < 0.15 else rng.uniform(0.15, 0.6))
 
@@ -91,6 +96,6 @@ class Arranger:
             place = spot(turned)
             placed = turned.moved(place)
             if space.holds(place) and not self._stage.collides(placed, self._layout.things):
-                self._layout.things.append(placed)
+                self.put(placed, space)
                 return True
         return False

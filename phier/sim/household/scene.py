@@ -163,7 +163,7 @@ def _furnish(
         x = focus[0] if "microwave" in station.subjects else rng.uniform(0, 2 * counter.floor[0])
         place = np.array([np.clip(x, 0.3, 2 * counter.floor[0] - 0.3), rng.uniform(0.26, 0.38), counter.floor[2]])
         filled = any(wish[1:] == ("in", "microwave") for wish in wishes)
-        layout.things.append(units.microwave(rng, filled).moved(place, rng.uniform(-0.12, 0.12)))
+        arranger.put(units.microwave(rng, filled).moved(place, rng.uniform(-0.12, 0.12)), counter)
     for wish in sorted(wishes, key=lambda wish: (wish[1] != "in", wish not in _RAISED)):
         _grant(arranger, layout, wish, surface, rng)
 

@@ -143,7 +143,7 @@ class Facts:
         return tables
 
     def _states(self, a: Thing) -> dict[str, bool]:
-        states, gripper = {}, self._layout.gripper
+        states, gripper = dict[str, bool](), self._layout.gripper
         if a.state in ("open", "closed"):
             states |= {"Open": a.state == "open", "Closed": a.state == "closed"}
         if a.loose or a.top:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -14,6 +14,7 @@ from phier.sim.kit import furniture, units, wares
 from phier.sim.kit.paint import PLAIN, pick
 from phier.sim.kit.shapes import Thing, Way, ball, slab, space, turn
 
+Bound = Sequence[float]
 _block = partial(wares.block, "")
 
 
@@ -29,10 +30,11 @@ def _sized(prop: Thing, size: ArrayLike, way: Way | None = None, share: float = 
     return replace(prop.reshaped(np.diag(size / prop.size)), spaces=spaces)
 
 
-def _vessel(rng: Generator, low: ArrayLike, high: ArrayLike, *handled: Callable[..., Thing], way: Way = "in") -> Thing:
+def _vessel(rng: Generator, low: Bound, high: Bound, *handled: Callable[..., Thing], way: Way = "in") -> Thing:
     """The bounds are of its mouth's radius, and of its base and its height in those radii."""
-    mouth, taper, height = np.asarray(rng.uniform(low, high))
-    prop = pick(rng, (partial(wares.bowl, taper=taper), *handled))(rng, filled=0)
+    mouth, taper, height = rng.uniform(low, high)
+    makers: list[Callable[..., Thing]] = [partial(wares.bowl, taper=taper), *handled]
+    prop = pick(rng, makers)(rng, filled=0)
     vessel = _sized(prop, mouth * np.array([2, 2, height]), way, 0.65 + 0.3 * taper, round=True)
     if rng.random() < 0.07:  # upside down
         vessel, base = vessel.reshaped(turn("y", np.pi)), 2 * taper * mouth
@@ -40,13 +42,13 @@ def _vessel(rng: Generator, low: ArrayLike, high: ArrayLike, *handled: Callable[
     return vessel
 
 
-def _upright(rng: Generator, prop: Thing, low: ArrayLike, high: ArrayLike, way: Way | None) -> Thing:
+def _upright(rng: Generator, prop: Thing, low: Bound, high: Bound, way: Way | None) -> Thing:
     """Or sometimes on its side. The bounds are of its diameter and its height."""
-    sized = _sized(prop, np.asarray(rng.uniform(low, high))[[0, 0, 1]], way, round=True)
+    sized = _sized(prop, rng.uniform(low, high)[[0, 0, 1]], way, round=True)
     return sized.reshaped(turn("y", np.pi / 2)) if rng.random() < 0.15 else sized
 
 
-def _open_box(rng: Generator, low: ArrayLike, high: ArrayLike) -> Thing:
+def _open_box(rng: Generator, low: Bound, high: Bound) -> Thing:
     return _sized(wares.carton(rng, shut=0), rng.uniform(low, high), "in")
 
 
@@ -84,8 +86,8 @@ def _stick(rng: Generator) -> Thing:
     return Thing("", [shaft, end.moved((0.3 * length, rng.normal(0, 0.1) * length, 0))])
 
 
-def _lump(rng: Generator, low: ArrayLike, high: ArrayLike, soft: bool = False) -> Thing:
-    radii = np.asarray(rng.uniform(low, high))
+def _lump(rng: Generator, low: Bound, high: Bound, soft: bool = False) -> Thing:
+    radii = rng.uniform(low, high)
     bump = ball(radii * rng.uniform(0.5, 1, 3), sides=8).moved((*rng.normal(0, 0.4, 2) * radii[:2], 0))
     return Thing("", [ball(radii, sides=8), bump], [space("on", 1.8 * radii[2], radii[0], radii[1])] * soft)
 
@@ -96,8 +98,8 @@ def _screen(rng: Generator) -> Thing:
     return Thing("", [slab(width, 0.03, rng.uniform(0, 0.1), 0.1 + 0.6 * width), *foot])
 
 
-def _cabinet(rng: Generator, low: ArrayLike, high: ArrayLike) -> Thing:
-    width, depth, height = size = np.asarray(rng.uniform(low, high)).tolist()
+def _cabinet(rng: Generator, low: Bound, high: Bound) -> Thing:
+    width, depth, height = size = rng.uniform(low, high).tolist()
     if rng.random() < 0.4:
         return _block(*size)
     shelves = np.linspace(0, height, 2 + int(height / 0.5))[1:-1].tolist()
@@ -151,7 +153,7 @@ FURNITURE: dict[str, Callable[[Generator], Thing]] = {
     "bed": furniture.bed,
     "shelf": furniture.shelf,
     "cabinet": lambda rng: _cabinet(rng, [0.4, 0.35, 0.5], [1.0, 0.65, pick(rng, (0.95, 1.9))]),
-    "rug": lambda rng: _block(*rng.uniform([0.6, 0.4], [2, 1.4]), 0.012),
+    "rug": lambda rng: _block(*rng.uniform([0.6, 0.4, 0.012], [2, 1.4, 0.012])),
 }
 
 

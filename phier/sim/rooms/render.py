@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from phier.core.errors import OutputExistsError
 from phier.data.outlines import Outlines, shard_file
 from phier.sim.kit.stage import require_pybullet
 from phier.sim.render import worker_pool
 from phier.sim.rooms.views import look_around
-from phier.storage.dataset_folder import claim_folder
+from phier.storage.dataset_folder import claim_folder, read_info
 
 ROOMS_A_SHARD = 50
 VERSION = 2  # raise it when a seed gives other rooms, so that no folder is continued with those
@@ -22,7 +23,10 @@ VERSION = 2  # raise it when a seed gives other rooms, so that no folder is cont
 def render_rooms(out: Path, count: int, seed: int, workers: int, furniture: bool = False) -> int:
     """Bring `out` up to `count` rooms, in whole shards, and return how many that is."""
     require_pybullet()
-    claim_folder(out, {"scene": "furniture" if furniture else "rooms", "version": VERSION, "seed": seed})
+    source: dict[str, object] = {"scene": "furniture" if furniture else "rooms", "seed": seed}
+    if read_info(out).get("source") == source:  # it has no version
+        raise OutputExistsError(out, "rooms of another release, which can be fitted on but not added to")
+    claim_folder(out, source | {"version": VERSION})
     shards = math.ceil(count / ROOMS_A_SHARD)
     todo = [index for index in range(shards) if not shard_file(out, index).exists()]
     with worker_pool(workers) as pool:
