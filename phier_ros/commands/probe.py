@@ -11,7 +11,7 @@ from itertools import pairwise
 import rclpy
 from rclpy.node import Node
 from rclpy.parameter import Parameter
-from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy
 
 from phier.cli.checkup import Finding
 from phier.core.errors import ConfigError, PhierError
@@ -23,6 +23,7 @@ from phier_ros.common.parameters import NodeSettings
 from phier_ros.inputs.camera import Camera
 from phier_ros.inputs.frames import SECOND, Frame
 from phier_ros.inputs.gravity import Gravity
+from phier_ros.inputs.topics import is_unheard
 
 CHECKS = ("topic", "qos", "encoding", "frame rate", "clock")
 IMAGE_TYPES = {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"}
@@ -87,15 +88,9 @@ def _qos(node: Node, camera: Camera) -> Finding:
     for topic in camera.topics:
         for publisher in node.get_publishers_info_by_topic(topic):
             for listener in node.get_subscriptions_info_by_topic(topic):
-                offered, wanted, names = (
-                    publisher.qos_profile,
-                    listener.qos_profile,
-                    (publisher.node_name, listener.node_name),
-                )
-                if (offered.reliability, wanted.reliability) == (
-                    ReliabilityPolicy.BEST_EFFORT,
-                    ReliabilityPolicy.RELIABLE,
-                ):
+                offered, wanted = publisher.qos_profile, listener.qos_profile
+                names = publisher.node_name, listener.node_name
+                if is_unheard(offered.reliability, wanted.reliability):
                     cause = "{} is best effort, so the reliable {} hears nothing".format(*names)
                     return Finding("qos", "fault", f"{cause}. For the phier node, set image_reliability:=best_effort")
                 if (offered.durability, wanted.durability) == (
@@ -113,7 +108,7 @@ def _encoding(frame: Frame) -> Finding:
         height, width, _ = frame.picture.shape
     except FrameError as error:
         return Finding("encoding", "fault", str(error))
-    name = getattr(frame.message, "encoding", None) or frame.message.format
+    name = frame.encoding
     if (frame.picture.max(2) - frame.picture.min(2)).max() <= 3:
         return Finding("encoding", "warning", f"{name} shows no colour, so colours stay UNKNOWN. Use a colour camera")
     return Finding("encoding", "ok", f"{name}, {width}x{height}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import array
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -81,16 +81,21 @@ def whole_mask(instance: Any, width: int, height: int) -> np.ndarray:
     return mask
 
 
+def _detection(kind: type, header: Any, instance: Any) -> Any:
+    """Its id is the name of the instance in a query."""
+    hypothesis = vision.ObjectHypothesis(class_id=instance.name, score=instance.score)
+    results = [vision.ObjectHypothesisWithPose(hypothesis=hypothesis)]
+    return kind(header=header, id=f"{instance.name}#{instance.id}", results=results)
+
+
 def to_detections(objects: Any) -> Any:
-    """A Detection2DArray of an Objects message. A detection's id is the name of its instance in a query."""
+    """A Detection2DArray of an Objects message."""
     detections = vision.Detection2DArray(header=objects.header)
     for instance in objects.instances:
-        detection = vision.Detection2D(header=objects.header, id=f"{instance.name}#{instance.id}")
+        detection = _detection(vision.Detection2D, objects.header, instance)
         (x0, y0, x1, y1), box = map(float, instance.box), detection.bbox
         box.center.position.x, box.center.position.y = (x0 + x1) / 2, (y0 + y1) / 2
         box.size_x, box.size_y = x1 - x0, y1 - y0
-        hypothesis = vision.ObjectHypothesis(class_id=instance.name, score=instance.score)
-        detection.results = [vision.ObjectHypothesisWithPose(hypothesis=hypothesis)]
         detections.detections.append(detection)
     return detections
 
@@ -99,11 +104,9 @@ def to_detections_3d(objects: Any) -> Any:
     """A Detection3DArray of those instances that have a position."""
     detections = vision.Detection3DArray(header=objects.header)
     for instance in (instance for instance in objects.instances if instance.has_position):
-        detection = vision.Detection3D(header=objects.header, id=f"{instance.name}#{instance.id}")
+        detection = _detection(vision.Detection3D, objects.header, instance)
         detection.bbox.center = Pose(position=instance.centre, orientation=instance.orientation)
         detection.bbox.size = instance.extent
-        hypothesis = vision.ObjectHypothesis(class_id=instance.name, score=instance.score)
-        detection.results = [vision.ObjectHypothesisWithPose(hypothesis=hypothesis)]
         detection.results[0].pose.pose = Pose(position=instance.position, orientation=instance.orientation)
         detections.detections.append(detection)
     return detections
@@ -146,8 +149,3 @@ DETECTOR_TYPES: dict[str, tuple[type, Callable[[Any, int, int], Given]]] = {
     "phier_ros/msg/Objects": (msg.Objects, _read_objects),
     **({"vision_msgs/msg/Detection2DArray": (vision.Detection2DArray, _read_detections)} if vision else {}),
 }
-
-
-def index_of(instances: Sequence[Any]) -> dict[tuple[str, int], int]:
-    """The place of each instance in the list, by name and id."""
-    return {(instance.name, instance.id): index for index, instance in enumerate(instances)}

@@ -26,6 +26,11 @@ MAX_CAMERAS = 16
 DEPTH, INFO = "depth", "camera_info"  # the first camera's topics, unless they are set or remapped
 
 
+def _listed(value: object) -> object:
+    """An empty list arrives with no type."""
+    return [] if value is None else [value] if isinstance(value, str) else value
+
+
 class NodeSettings(Settings):
     model_config = ConfigDict(strict=True)
 
@@ -109,15 +114,15 @@ class NodeSettings(Settings):
     @field_validator("cameras", "level_frames", "given_names", "watch", mode="before")
     @classmethod
     def _as_ros_gives_lists(cls, value: object) -> object:
-        """ROS 2 has no empty list of strings; people write [""] or [], which arrives with no type."""
-        listed = [] if value is None else [value] if isinstance(value, str) else value
+        """ROS 2 has no empty list of strings, so people write [""]."""
+        listed = _listed(value)
         return [one for one in dict.fromkeys(listed) if one != ""] if isinstance(listed, list) else listed
 
     @field_validator("depths", "camera_infos", "given_objects", mode="before")
     @classmethod
     def _one_for_each_camera(cls, value: object) -> object:
         """An empty name leaves a camera out, and keeps the later topics with their own cameras."""
-        listed = [] if value is None else [value] if isinstance(value, str) else value
+        listed = _listed(value)
         return listed if not isinstance(listed, list) or any(one != "" for one in listed) else []
 
     @field_validator("up", mode="before")

@@ -1,21 +1,15 @@
-"""What the node needs to know of a list of queries before it has a frame: its size, its names and its predicates."""
+"""What the node needs to know of a list of queries before it has a frame: its size and its names."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
-from phier.core.cause import Cause
 from phier.core.errors import QueryError
 from phier.core.query import HAS_ATTRIBUTE, MAX_NAMES, Term, name_key, parse_query
 from phier_ros.common.errors import InvalidRequestError
 
-if TYPE_CHECKING:
-    from phier.runtime.model import Model
-
 MAX_QUERIES = 20_000  # in a call
 SLICE_QUERIES = 1000
-LISTED_REFUSALS = 5
 
 
 def terms(query: str) -> list[Term]:
@@ -60,14 +54,3 @@ def _arguments(query: str) -> tuple[str, ...]:
         return parse_query(query).fact.arguments
     except QueryError:
         return ()
-
-
-def refusals(model: Model, queries: Iterable[str]) -> str:
-    """Which predicates of these well-formed queries the model does not know, each with the nearest that it does."""
-    facts = ((query, parse_query(query).fact) for query in queries)
-    reasons: list[str] = []
-    for query in {(fact.key[0], len(fact.arguments)): query for query, fact in facts}.values():
-        refusal = model.refusal(query) if len(reasons) < LISTED_REFUSALS else None
-        if refusal is not None and refusal.cause is Cause.UNKNOWN_PREDICATE:
-            reasons.append(refusal.reason)
-    return "; ".join(reasons)

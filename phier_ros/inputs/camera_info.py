@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo
 
@@ -15,11 +15,10 @@ from phier.core.depth import Intrinsics
 from phier.core.errors import DepthError
 from phier.data.ros_depth import intrinsics_of, is_rectified, is_same_frame
 from phier_ros.inputs.frames import Frame, read_stamp
-from phier_ros.inputs.topics import described
+from phier_ros.inputs.topics import LATCHED, described
 
 KEPT = 64  # messages: two seconds at 30 Hz
 STREAMED = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class CameraInfos:

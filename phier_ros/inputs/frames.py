@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from builtin_interfaces.msg import Time
 from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import CompressedImage
 
 from phier.core.depth import Intrinsics, Vector
 from phier.core.errors import ImageError
@@ -50,11 +51,6 @@ class Range(NamedTuple):
     intrinsics: Intrinsics | None = None
     fault: str = ""  # empty also for a camera that is not meant to have depth
 
-    def equals(self, other: Range) -> bool:
-        if self.depth is None or other.depth is None:
-            return self.depth is other.depth
-        return self.intrinsics == other.intrinsics and np.array_equal(self.depth, other.depth, equal_nan=True)
-
 
 class Up(NamedTuple):
     direction: Vector | None = None  # in the optical frame; None leaves it to the model
@@ -83,6 +79,10 @@ class Frame:
             return deserialize_message(self.serialised, self.kind)
         except (RuntimeError, ValueError) as error:
             raise BrokenFrameError(f"broken frame: not a valid {self.kind.__name__} message ({error})") from error
+
+    @property
+    def encoding(self) -> str:
+        return str(self.message.format if self.kind is CompressedImage else self.message.encoding)
 
     @cached_property
     def picture(self) -> np.ndarray:

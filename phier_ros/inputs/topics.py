@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from rclpy.node import Node
-from rclpy.qos import ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from phier.core.errors import ConfigError
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def resolved(node: Node, parameter: str, name: str) -> str:
@@ -19,6 +21,10 @@ def is_remapped(node: Node, name: str) -> bool:
     return bool(node.resolve_topic_name(name) != node.resolve_topic_name(name, only_expand=True))
 
 
+def is_unheard(offered: ReliabilityPolicy, wanted: ReliabilityPolicy) -> bool:
+    return (offered, wanted) == (ReliabilityPolicy.BEST_EFFORT, ReliabilityPolicy.RELIABLE)
+
+
 def described(node: Node, topic: str, kind: type, reliability: ReliabilityPolicy) -> str:
     """With its publishers, and any mismatch of type or QoS. `kind` is of sensor_msgs."""
     publishers = node.get_publishers_info_by_topic(topic)
@@ -27,9 +33,6 @@ def described(node: Node, topic: str, kind: type, reliability: ReliabilityPolicy
     for publisher in publishers:
         if publisher.topic_type != expected:
             notes.append(f"{publisher.node_name} sends {publisher.topic_type}, not {expected}")
-        elif (reliability, publisher.qos_profile.reliability) == (
-            ReliabilityPolicy.RELIABLE,
-            ReliabilityPolicy.BEST_EFFORT,
-        ):
+        elif is_unheard(publisher.qos_profile.reliability, reliability):
             notes.append(f"QoS mismatch: {publisher.node_name} is best effort, so set image_reliability:=best_effort")
     return f"{topic} ({'; '.join(notes)})"

@@ -43,8 +43,7 @@ class CameraMonitor:
             height, width, _ = frame.picture.shape
         except FrameError as error:
             return Status(DiagnosticStatus.ERROR, str(error), values)
-        message = frame.message
-        values |= {"size": f"{width}x{height}", "encoding": getattr(message, "encoding", None) or message.format}
+        values |= {"size": f"{width}x{height}", "encoding": frame.encoding}
         depth, _, fault = frame.range
         values["depth"] = fault or "none" if depth is None else f"{np.isfinite(depth).mean():.0%} of the pixels"
         values["up"] = frame.up.source or (
@@ -52,7 +51,7 @@ class CameraMonitor:
         )
         if fault:
             return Status(DiagnosticStatus.WARN, f"{COLOUR_ALONE}: {fault}", values)
-        if not (message.header.stamp.sec or message.header.stamp.nanosec or settings.use_arrival_time):
+        if not (frame.stamp or settings.use_arrival_time):
             return Status(DiagnosticStatus.WARN, "frames have zero stamps, so not_before cannot be met", values)
         return Status(DiagnosticStatus.OK, "receiving frames", values)
 

@@ -11,7 +11,6 @@ from phier_ros import msg
 from phier_ros.answering.reading import Reading
 from phier_ros.answering.worker import Sliced, at_once
 from phier_ros.common.errors import BrokenFrameError, CallError, InvalidRequestError
-from phier_ros.common.instances import index_of
 from phier_ros.common.queries import check_size, object_names
 from phier_ros.inputs.snapshot import Snapshot
 from phier_ros.outputs.object_topics import objects_message
@@ -77,7 +76,7 @@ async def find(calls: Calls, request: Any, response: Any) -> Any:
     except Exception as error:
         response.objects.reason = failed(response, error).message
         readings = [Reading.unknown(one, response.message) for one in queries]
-    index = index_of(response.objects.instances)
+    index = {(one.name, one.id): place for place, one in enumerate(response.objects.instances)}
     response.answers = [
         msg.Answer(state=reading.message(), instances=[index[one.name, one.id] for one in reading.answer.objects])
         for reading in readings

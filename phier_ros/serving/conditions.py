@@ -8,7 +8,6 @@ from typing import Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.parameter import Parameter
-from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from phier.core.answer import Truth
 from phier.core.cause import Cause
@@ -17,13 +16,13 @@ from phier_ros.action import WaitForCondition
 from phier_ros.answering.reading import Reading
 from phier_ros.common.errors import BusyError, InactiveError, InvalidRequestError
 from phier_ros.common.parameters import MAX_WAIT
-from phier_ros.common.queries import check_size, refusals
+from phier_ros.common.queries import check_size
+from phier_ros.inputs.topics import LATCHED
 from phier_ros.msg import ErrorCode, PredicateStates
 from phier_ros.outputs.object_topics import ObjectTopics
 from phier_ros.serving.calls import Calls, checked_timeout, failed
 from phier_ros.serving.watch import Watch
 
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 MAX_GOALS = 32
 POLL = 0.05  # seconds between a goal's looks at its watch, its deadline and its cancel flag
 
@@ -55,7 +54,7 @@ class WatchedFacts:
         return response
 
     def _warning(self, queries: list[str]) -> str:
-        reasons = refusals(session.served.model, queries) if (session := self._calls.session) else ""
+        reasons = session.served.refusals(queries) if (session := self._calls.session) else ""
         return reasons and f"watched, but UNKNOWN until it is taught: {reasons}"
 
     def _publish(self, readings: list[Reading]) -> None:
@@ -70,7 +69,7 @@ async def wait_for(calls: Calls, goal: Any) -> Any:
         check_size(queries)
         if not [parse_query(query) for query in queries]:
             raise InvalidRequestError("the goal has no query. Give the facts to wait for")
-        if reasons := refusals(calls.active().served.model, queries):
+        if reasons := calls.active().served.refusals(queries):
             raise InvalidRequestError(reasons)
         result.error_code = await _outcome(calls, goal, watch, checked_timeout(goal.request, MAX_WAIT))
         if result.error_code:

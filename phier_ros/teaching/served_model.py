@@ -5,14 +5,16 @@ from __future__ import annotations
 import errno
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import phier
+from phier.core.cause import Cause
 from phier.core.errors import PhierError
+from phier.core.query import parse_query
 from phier.storage.teaching_folder import TeachingFolder
 from phier_ros.common.errors import BusyError, TeachingError
 from phier_ros.common.parameters import NodeSettings
@@ -20,6 +22,8 @@ from phier_ros.common.parameters import NodeSettings
 if TYPE_CHECKING:
     from phier.learning.adaptation.report import AdaptReport
     from phier.runtime.model import Model
+
+LISTED_REFUSALS = 5
 
 
 class Successor(NamedTuple):
@@ -39,6 +43,16 @@ class ServedModel:
         self._load, self._changing = load, threading.Lock()
         self.name = self.folder.models[-1]
         self.model = load(self.name)
+
+    def refusals(self, queries: Iterable[str]) -> str:
+        """Which predicates of these well-formed queries the model does not know, each with the nearest that it does."""
+        facts = ((query, parse_query(query).fact) for query in queries)
+        reasons: list[str] = []
+        for query in {(fact.key[0], len(fact.arguments)): query for query, fact in facts}.values():
+            refusal = self.model.refusal(query) if len(reasons) < LISTED_REFUSALS else None
+            if refusal is not None and refusal.cause is Cause.UNKNOWN_PREDICATE:
+                reasons.append(refusal.reason)
+        return "; ".join(reasons)
 
     def adapted(self, stage: Callable[[str], None]) -> tuple[Successor, AdaptReport]:
         with self._alone():

@@ -13,7 +13,7 @@ from rclpy.time import Time
 from ros_rig import FALSE, LIFTED, SECOND, TRUE, UNKNOWN, raw, toy_rig, wait_until
 
 from phier.core.query import MAX_NAMES
-from phier_ros.serving.conditions import LATCHED
+from phier_ros.inputs.topics import LATCHED
 
 pytestmark = pytest.mark.usefixtures("ros")
 MAX_AGE = 1.0

@@ -20,7 +20,7 @@ from benchmarks.record import memory
 from phier.core.answer import Answer, Truth
 from phier.core.images import read_image
 from phier_ros.answering.reading import Reading
-from phier_ros.serving.conditions import LATCHED
+from phier_ros.inputs.topics import LATCHED
 from phier_ros.serving.watch import Watch
 
 pytestmark = pytest.mark.usefixtures("ros")

@@ -1,0 +1,57 @@
+"""From a caller's labels and a frame to a saved example."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+
+from phier.core.observation import Observation
+from phier.core.quality import find_flaw
+from phier.core.query import Fact, name_key, parse_query
+from phier_ros.common.errors import BrokenFrameError, InvalidRequestError
+from phier_ros.common.queries import check_size
+from phier_ros.inputs.frames import Frame
+from phier_ros.inputs.snapshot import Snapshot
+from phier_ros.teaching.served_model import ServedModel
+
+
+def read_labels(true_facts: Sequence[str], false_facts: Sequence[str]) -> dict[Fact, bool]:
+    check_size([*true_facts, *false_facts])
+    labels: dict[Fact, bool] = {}
+    for texts, label in ((true_facts, True), (false_facts, False)):
+        for query in map(parse_query, texts):
+            if labels.setdefault(query.fact, label != query.negated) == (label == query.negated):
+                raise InvalidRequestError(f"{query.fact} is given as both true and false. Keep one")
+    if not labels:
+        raise InvalidRequestError("there is no label. Give true_facts or false_facts")
+    return labels
+
+
+def unspoilt_frame(snapshot: Snapshot) -> Frame:
+    (frame,) = snapshot.frames.values()
+    if flaw := find_flaw(frame.picture):
+        raise BrokenFrameError(str(flaw))
+    return frame
+
+
+def save(served: ServedModel, frame: Frame, labels: Mapping[Fact, bool]) -> tuple[Path, int, str]:
+    """Give the picture's file, the number of examples, and what the caller should know."""
+    named = {name_key(name) for fact in labels for name in fact.arguments}
+    given = Observation.of(frame.picture, frame.objects).objects
+    boxes = {name: each[0].box for name, each in given.items() if len(each) == 1 and name_key(name) in named}
+    with served.teaching_errors():
+        lack = frame.range.fault and f"saved without depth: {frame.range.fault}"
+        message = "; ".join(filter(None, (_new_predicates(served, labels), lack)))
+        return *served.folder.save_example(frame.picture, labels, boxes, **frame.geometry), message
+
+
+def _new_predicates(served: ServedModel, labels: Mapping[Fact, bool]) -> str:
+    """A predicate that the model lacks is either new or misspelt, and only the caller knows which."""
+    if not (reasons := served.refusals(map(str, labels))):
+        return ""
+    saved, given = served.folder.predicates(), {fact.key[0] for fact in labels}
+    others = {name_key(name): name for name in saved if name_key(name) not in given}
+    alike = {others[key]: None for one in given for key in get_close_matches(one, others)}
+    earlier = f". Earlier examples have: {', '.join(alike)}" if alike else ""
+    return f"saved, and adapt will teach it as new unless you remove it. {reasons}{earlier}"
