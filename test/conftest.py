@@ -32,8 +32,7 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def ros(calvin):
-    """Loading `calvin` first means that no node has to download the backbone."""
+def ros():
     import rclpy
 
     with pytest.MonkeyPatch.context() as patch:

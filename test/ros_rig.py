@@ -5,9 +5,6 @@ import io
 import itertools
 import math
 import os
-import subprocess
-import sys
-import tempfile
 import threading
 import time
 
@@ -19,6 +16,7 @@ from lifecycle_msgs.srv import ChangeState
 from phier_ros.msg import PredicateState
 from phier_ros.srv import QueryPredicates
 from PIL import Image as Picture
+from processes import Program
 from rcl_interfaces.srv import SetParameters
 from rclpy.action import ActionClient
 from rclpy.duration import Duration
@@ -51,10 +49,10 @@ def raw(picture, *how):
     return image_message(encode(picture, *how or ["rgb8"]))
 
 
-def jpeg(picture):
+def compressed(picture, kind):
     buffer = io.BytesIO()
-    Picture.fromarray(picture).save(buffer, "JPEG", quality=95)
-    return CompressedImage(format="rgb8; jpeg compressed bgr8", data=array.array("B", buffer.getvalue()))
+    Picture.fromarray(picture).save(buffer, kind, quality=95)
+    return CompressedImage(format=f"rgb8; {kind} compressed bgr8", data=array.array("B", buffer.getvalue()))
 
 
 def check_failure(reply, code, cause):
@@ -69,30 +67,16 @@ def toy_rig(folder, *ros_arguments, **options):
     return Rig(*ros_arguments, model=folder, attribute_model="''", **options)
 
 
-class Rig:
-    """Starts the built package, not the checkout's modules, in a namespace of its own."""
+class Rig(Program):
+    """A node in a namespace of its own. A `cold` one is the built package, not the checkout's modules."""
 
-    def __init__(self, *ros_arguments, program=("-m", "phier_ros.classifier"), **parameters):
+    def __init__(self, *ros_arguments, program=("-m", "phier_ros.classifier"), cold=False, **parameters):
         self.namespace = next(_namespaces)
-        self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115
         settings = [part for name, value in parameters.items() for part in ("-p", f"{name}:={value}")]
-        self.process = subprocess.Popen(
-            [
-                sys.executable,
-                *program,
-                "--ros-args",
-                "-r",
-                f"__ns:={self.namespace}",
-                *settings,
-                *ros_arguments,
-            ],
-            stdout=self._log,
-            stderr=subprocess.STDOUT,
-            cwd=tempfile.gettempdir(),
-        )
+        super().__init__(*program, "--ros-args", "-r", f"__ns:={self.namespace}", *settings, *ros_arguments, cold=cold)
         self.node = rclpy.create_node("rig", namespace=self.namespace)
         self.client = self.node.create_client(QueryPredicates, "phier/query", qos_profile=QoSProfile(depth=1000))
-        self.statuses, self._publishers, self._playing = {}, {}, {}
+        self._statuses, self._publishers, self._playing = {}, {}, {}
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_statuses, 10)
         self.node.create_timer(0.05, self._tick)
         self._executor = SingleThreadedExecutor()
@@ -101,39 +85,29 @@ class Rig:
         self._spinner = threading.Thread(target=self._spin, daemon=True)
         self._spinner.start()
 
-    def __enter__(self):
-        return self
-
     def __exit__(self, *_):
-        self.process.terminate()
         try:
-            self.process.wait(10)
+            super().__exit__()
         finally:
-            self.process.kill()
-            print(self.log)
             self._spinning = False
             self._spinner.join()
             for client in self._actions.values():
                 client.destroy()
             self.node.destroy_node()
-            self._log.close()
 
     def _spin(self):
         while self._spinning:
             self._executor.spin_once(timeout_sec=0.05)
 
     def _note_statuses(self, message):
-        self.statuses |= {one.name: one for one in message.status if one.hardware_id == f"{self.namespace}/phier"}
+        own = (one for one in message.status if one.hardware_id == f"{self.namespace}/phier")
+        self._statuses |= {one.name: (Time.from_msg(message.header.stamp).nanoseconds, one) for one in own}
 
     def _tick(self):
         now = self.now()  # first, so that a picture which has been replaced never gets a later stamp
         for topic, (message, stamp, delay) in self._playing.items():
             message.header.stamp = Time(nanoseconds=stamp(now) - delay).to_msg()
             self.publisher(type(message), topic).publish(message)
-
-    @property
-    def log(self):
-        return os.pread(self._log.fileno(), 1 << 20, 0).decode()
 
     def now(self):
         return self.node.get_clock().now().nanoseconds
@@ -223,8 +197,8 @@ class Rig:
         return self.call(ChangeState, "change_state", transition=Transition(label=label)).success
 
     def status(self, component):
-        """The next one to be published after this moment."""
-        for _ in range(2):
-            self.statuses.pop(f"phier: {component}", None)
-            status = wait_until(lambda: self.statuses.get(f"phier: {component}"))
+        """One that the node drew up after this moment."""
+        name, moment = f"phier: {component}", self.now()
+        wait_until(lambda: name in self._statuses and self._statuses[name][0] > moment)
+        _, status = self._statuses[name]
         return status, {entry.key: entry.value for entry in status.values}

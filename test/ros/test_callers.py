@@ -1,25 +1,26 @@
 """The client, the behaviour-tree condition, the mock and `phier doctor`."""
 
 import json
+import re
 import subprocess
 import sys
 import time
 import warnings
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
-import rclpy
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from phier_ros.msg import ErrorCode
+from processes import Program
 from py_trees.common import Status
 from rclpy.qos import QoSProfile
-from ros_rig import SECOND, TRUE, Rig, raw, wait_until
+from ros_rig import PATIENCE, SECOND, TRUE, Rig, raw, wait_until
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 
 from phier import PhierError, Truth
-from phier.cli import main
 from phier.core.observation import box_around
 from phier.runtime.scripted import Script
 from phier_ros.behaviours import Condition
@@ -165,27 +166,31 @@ def test_callers_import_no_torch():
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
 
 
-def test_the_doctor_names_each_fault_and_its_remedy(mock, toy_folder, lifted, capsys):
-    def examine(topic, *options):
+def test_the_doctor_names_each_fault_and_its_remedy(mock, toy_folder, lifted):
+    """The doctors mostly listen, so they run side by side."""
+
+    def doctor(topic, *options):
         arguments = ["--model", str(toy_folder), "--topic", f"{mock.namespace}/{topic}", "--seconds", "1", "--json"]
-        status = main(["doctor", *arguments, *options])
-        findings = json.loads(capsys.readouterr().out)
+        return stack.enter_context(Program("-m", "phier", "doctor", *arguments, *options))
+
+    def faults_of(one):
+        status = one.process.wait(PATIENCE)
+        findings = json.loads(re.search(r"^\[$.*^\]$", one.log, re.MULTILINE | re.DOTALL)[0])
         faults = {one["check"]: one["message"] for one in findings if one["status"] == "fault"}
         assert (status, len(findings)) == (int(bool(faults)), 8), findings
         return faults
 
-    mock.play(raw(lifted[True]))
-    assert examine("image") == {}
-    faults = examine("typo", "--device", "cuda:63")
-    assert (list(faults), f"{mock.namespace}/image" in faults["topic"]) == (["device", "topic"], True)
-    deaf, depth = rclpy.create_node("deaf", namespace=mock.namespace), raw(lifted[True])
-    deaf.create_subscription(Image, "image", print, QoSProfile(depth=1))
+    depth = raw(lifted[True])
     depth.encoding = "16UC1"
-    mock.play(depth, lambda now: now - 100 * SECOND)
-    faults = examine("image", "--model", "nowhere")
-    deaf.destroy_node()
+    mock.play_all({"image": raw(lifted[True]), "wrong": depth}, delays={"wrong": 100 * SECOND})
+    mock.node.create_subscription(Image, "wrong", print, QoSProfile(depth=1))
+    mock.publisher(Image, "silent")
+    with ExitStack() as stack:
+        cases = ["image"], ["typo", "--device", "cuda:63"], ["wrong", "--model", "nowhere"], ["silent"]
+        sound, typo, wrong, silent = map(faults_of, [doctor(*case) for case in cases])
+    assert sound == {}
+    assert (list(typo), f"{mock.namespace}/image" in typo["topic"]) == (["device", "topic"], True)
     remedies = {"model": "one of", "qos": "best_effort", "encoding": "colour topic", "clock": "use_sim_time"}
-    assert list(faults) == list(remedies), faults
-    assert all(remedy in faults[check] for check, remedy in remedies.items()), faults
-    mock.play(None)
-    assert "no frame arrived" in examine("image")["frame rate"]
+    assert list(wrong) == list(remedies), wrong
+    assert all(remedy in wrong[check] for check, remedy in remedies.items()), wrong
+    assert "no frame arrived" in silent["frame rate"]

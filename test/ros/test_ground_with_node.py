@@ -34,7 +34,7 @@ def test_like_objects_are_matched_and_the_nodes_own_hierarchy_holds(tmp_path, ca
     }
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    with Rig(program=("-m", "phier_ros.mock"), script=tmp_path / "script", model=tmp_path) as rig:
+    with Rig(program=("-m", "phier_ros.mock"), script=tmp_path / "script", model=tmp_path, cold=True) as rig:
         node = f"{rig.ready().namespace}/phier"
         arguments = [tmp_path / "domain", tmp_path / "problem", "--bindings", tmp_path / "bindings", "--node", node]
         assert main(["ground", *map(str, arguments), "--unknown", "keep", "--json"]) == 0

@@ -1,10 +1,8 @@
 """The service, called across processes over real DDS."""
 
 import math
-import re
 import signal
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,7 +22,6 @@ from ros_rig import (
     Rig,
     check_failure,
     image_message,
-    jpeg,
     raw,
     toy_rig,
     wait_until,
@@ -43,7 +40,8 @@ pytestmark = pytest.mark.usefixtures("ros")
 
 
 @pytest.fixture(scope="module")
-def shared_rig(ros):
+def shared_rig(ros, calvin):
+    """Loading `calvin` here first means that the node does not have to download the backbone."""
     with Rig(model="calvin", max_frame_age=1) as rig:
         yield rig.ready()
 
@@ -135,7 +133,7 @@ def test_a_camera_that_dies_and_returns_at_1080p(rig, drawer):
     rig.play(raw(drawer[True]))
     rig.ask_now(OPEN)
     rig.play(None)
-    time.sleep(1.2)
+    time.sleep(1.2)  # past max_frame_age, so the very next reply must fail
     check_failure(rig.ask(OPEN, timeout=0.1), ErrorCode.ERROR_STALE_FRAME, "max_frame_age")
     rig.ask_until(lambda reply: "camera is still running" in reply.message)
     assert rig.status("camera")[0].level == DiagnosticStatus.ERROR
@@ -226,27 +224,8 @@ def test_lifecycle_under_a_manager(toy_folder, box, tmp_path):
         assert rig.ask_now(LIFTED).error_code == ErrorCode.OK
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_during_inference_ends_the_node_quietly_with_every_call_answered(drawer, number):
-    with Rig("-r", "image:=camera/compressed", model="calvin") as rig:
-        rig.ready().play(jpeg(drawer[True]), topic="camera/compressed")
-        waiting = rig.send(OPEN, rig.now() + 1000 * SECOND, timeout=1000)
-        rig.ask_now(OPEN)
-        rig.play(jpeg(drawer[False]), topic="camera/compressed")
-        running = rig.send(OPEN, rig.now() + SECOND // 20, timeout=10)
-        maps = Path(f"/proc/{rig.process.pid}/maps").read_text()
-        segments = set(map(Path, re.findall(r"/dev/shm/fastrtps_[0-9a-f]{16}$", maps, re.MULTILINE)))
-        time.sleep(0.15)
-        rig.process.send_signal(number)
-        assert rig.process.wait(PATIENCE) == 0
-        assert rig.result(waiting).error_code == ErrorCode.ERROR_INACTIVE
-        assert rig.result(running).error_code in (ErrorCode.OK, ErrorCode.ERROR_INACTIVE)
-        assert "Traceback" not in rig.log
-        assert not all(map(Path.exists, segments)), "the node left its shared memory behind"
-
-
 def test_a_signal_while_loading_ends_the_node_quietly():
-    with Rig(model="calvin") as rig:
+    with Rig(model="calvin", cold=True) as rig:
         wait_until(lambda: "loading" in rig.log)
         rig.process.send_signal(signal.SIGINT)
         assert rig.process.wait(PATIENCE) == 0
@@ -254,16 +233,16 @@ def test_a_signal_while_loading_ends_the_node_quietly():
 
 
 @pytest.mark.parametrize(
-    ("parameters", "cause"),
+    ("options", "cause"),
     [
         ({"model": "nowhere"}, "there is no model"),
         ({"device": "cuda:63"}, "CUDA devices"),
-        ({"max_frame_age": 0}, "max_frame_age"),
+        ({"max_frame_age": 0, "cold": True}, "max_frame_age"),
         ({"autostart": 3}, "wrong type"),
     ],
 )
-def test_a_node_that_cannot_start_says_why_and_fails(parameters, cause):
-    with Rig(**parameters) as rig:
+def test_a_node_that_cannot_start_says_why_and_fails(options, cause):
+    with Rig(**options) as rig:
         assert rig.process.wait(PATIENCE) == 1
         assert cause in rig.log
         assert "Traceback" not in rig.log

@@ -1,6 +1,7 @@
 """Depth, CameraInfo and up into the node, and places in metres out of it, over real DDS."""
 
 import json
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -46,8 +47,8 @@ def taught(tmp_path_factory):
     return tmp_path_factory.mktemp("taught")
 
 
-@pytest.fixture(scope="module")
-def shared_rig(ros, toy_folder, taught):
+@contextmanager
+def started(toy_folder, taught):
     """The first camera is remapped as the launch file does it. The second has no depth. The third lies on its side."""
     options = {"cameras": "[image, plain/image, side/image]", "depths": "[depth, '', side/depth]"}
     options |= {"up": [0.0] * 6 + list(SIDEWAYS.up)}
@@ -56,6 +57,12 @@ def shared_rig(ros, toy_folder, taught):
         toy_rig(toy_folder, "-r", f"image:={COLOUR}", "-r", f"depth:={DEPTH}", **options) as rig,
         Client(rig.ready().node) as rig.caller,
     ):
+        yield rig
+
+
+@pytest.fixture(scope="module")
+def shared_rig(ros, toy_folder, taught):
+    with started(toy_folder, taught) as rig:
         yield rig
 
 
@@ -79,14 +86,16 @@ def check_colour_alone(rig, toy, words):
     assert reply.answers[0].probability == pytest.approx(toy.ask(SHOT.picture, LIFTED)[0].probability, abs=1e-3)
 
 
-def test_depth_and_camera_info_that_never_came_are_named(rig, toy):
-    rig.play_all(camera(depth=None, info=None))
-    check_colour_alone(rig, toy, f"no depth has arrived on {rig.namespace}/{DEPTH}")
-    rig.play_all(camera(info=None))
-    check_colour_alone(rig, toy, f"{rig.namespace}/{INFO}")
-    status, _ = rig.status("camera image")
-    assert (status.level, "no CameraInfo" in status.message) == (DiagnosticStatus.WARN, True)
-    assert "no CameraInfo" in rig.caller.ask(LIFTED).message
+def test_depth_and_camera_info_that_never_came_are_named(toy_folder, toy, tmp_path):
+    with started(toy_folder, tmp_path) as rig:
+        rig.play_all(camera(depth=None, info=None))
+        check_colour_alone(rig, toy, f"no depth has arrived on {rig.namespace}/{DEPTH}")
+        rig.play_all(camera(info=None))
+        check_colour_alone(rig, toy, f"{rig.namespace}/{INFO}")
+        status, _ = rig.status("camera image")
+        assert (status.level, "no CameraInfo" in status.message) == (DiagnosticStatus.WARN, True)
+        assert "no CameraInfo" in rig.caller.ask(LIFTED).message
+        assert "Traceback" not in rig.log
 
 
 def test_find_gives_the_librarys_places(rig, toy):

@@ -1,18 +1,20 @@
 """Whatever happens, a call gets a right answer or UNKNOWN with the cause. test_node.py has the cameras' faults."""
 
 import itertools
-import subprocess
-import sys
+import re
+import signal
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pytest
 from encoding import ENCODINGS
 from phier_ros.msg import ErrorCode
+from processes import Program
 from rclpy.serialization import deserialize_message, serialize_message
 from rclpy.time import Time
-from ros_rig import FALSE, LIFTED, SECOND, TRUE, UNKNOWN, check_failure, jpeg, raw, toy_rig, wait_until
+from ros_rig import FALSE, LIFTED, PATIENCE, SECOND, TRUE, UNKNOWN, check_failure, compressed, raw, toy_rig, wait_until
 from rosbags import rosbag2
 from rosbags.typesys import Stores, get_typestore
 from rosgraph_msgs.msg import Clock
@@ -65,7 +67,7 @@ def rig(ros, toy_folder):
 def marked(picture, fault):
     copy = picture.copy()
     copy[0, 0] = fault
-    return raw(copy)
+    return copy
 
 
 def check_serves(rig, lifted):
@@ -90,7 +92,7 @@ def test_a_camera_that_changes_to_every_colour_encoding_and_jpeg(rig, lifted):
     encodings = [name for name in ENCODINGS if "mono" not in name]
     for index, encoding in enumerate([*encodings, "jpeg"]):
         holds = bool(index % 2)
-        rig.play(jpeg(lifted[holds]) if encoding == "jpeg" else raw(lifted[holds], encoding, 3, True))
+        rig.play(compressed(lifted[holds], "jpeg") if encoding == "jpeg" else raw(lifted[holds], encoding, 3, True))
         assert rig.ask_now(LIFTED).states[0].probability == pytest.approx(float(holds), abs=0.25), encoding
 
 
@@ -104,7 +106,7 @@ def test_black_and_saturated_frames_show_nothing(rig, level):
 @pytest.mark.parametrize(("fault", "cause"), [(NOT_FINITE, "not a number"), (FULL, "out of memory")])
 def test_a_failing_model_is_an_error_reply_and_the_next_frame_is_served(rig, lifted, fault, cause):
     check_serves(rig, lifted)
-    rig.play(marked(lifted[False], fault))  # a scene that has changed, so the model runs
+    rig.play(raw(marked(lifted[False], fault)))  # a scene that has changed, so the model runs
     check_failure(rig.ask_now(LIFTED), ErrorCode.ERROR_INTERNAL, cause)
     assert cause in rig.status("model")[0].message
     check_serves(rig, lifted)
@@ -113,13 +115,14 @@ def test_a_failing_model_is_an_error_reply_and_the_next_frame_is_served(rig, lif
 def test_a_client_that_vanishes_harms_no_other(rig, lifted):
     check_serves(rig, lifted)
     calls = int(rig.status("model")[1]["calls"])
-    subprocess.run([sys.executable, "-c", VANISHING, f"{rig.namespace}/phier"], check=True, timeout=120)
+    with Program("-c", VANISHING, f"{rig.namespace}/phier") as caller:
+        assert caller.process.wait(PATIENCE) == 0
     wait_until(lambda: int(rig.status("model")[1]["calls"]) == calls + 2)
     check_serves(rig, lifted)
 
 
 def test_waiting_calls_share_a_frame_unless_they_need_a_later_one(rig, lifted):
-    message, shades = marked(lifted[True], SLOW), itertools.count()
+    message, shades = raw(marked(lifted[True], SLOW)), itertools.count()
 
     def stamp(now):  # no two frames are alike
         message.data[3] = next(shades) % 256
@@ -191,7 +194,7 @@ def test_every_transition_during_a_query(toy_folder, lifted):
         rig.ready()
         for turn, labels in enumerate(steps):
             holds = bool(turn % 2)  # a still scene would not run the model
-            rig.play(marked(lifted[holds], SLOW))
+            rig.play(raw(marked(lifted[holds], SLOW)))
             running, waiting = (rig.send(LIFTED, rig.now() + SECOND // 10 + delay, 4) for delay in (0, SECOND))
             wait_until(lambda turn=turn: rig.log.count("inferring") > turn)
             assert all(map(rig.transition, labels)) == (turn >= 3)
@@ -199,3 +202,22 @@ def test_every_transition_during_a_query(toy_folder, lifted):
                 right = [(0, TRUE if holds else FALSE), (ErrorCode.ERROR_INACTIVE, UNKNOWN)]
                 assert (reply.error_code, reply.states[0].truth) in right
         check_failure(rig.ask(LIFTED), ErrorCode.ERROR_INACTIVE, "not active")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_during_inference_ends_the_node_quietly_with_every_call_answered(toy_folder, lifted, number):
+    with toy_rig(toy_folder, "-r", "image:=camera/compressed", program=("-c", FAULTY)) as rig:
+        rig.ready().play(compressed(lifted[True], "jpeg"), topic="camera/compressed")
+        waiting = rig.send(LIFTED, rig.now() + 1000 * SECOND, timeout=1000)
+        assert rig.ask_now(LIFTED).states[0].truth == TRUE
+        maps = Path(f"/proc/{rig.process.pid}/maps").read_text()
+        segments = set(map(Path, re.findall(r"/dev/shm/fastrtps_[0-9a-f]{16}$", maps, re.MULTILINE)))
+        rig.play(compressed(marked(lifted[False], SLOW), "png"), topic="camera/compressed")
+        running = rig.send(LIFTED, rig.now() + SECOND // 10, timeout=60)
+        wait_until(lambda: "inferring" in rig.log)
+        rig.process.send_signal(number)
+        assert rig.process.wait(PATIENCE) == 0
+        assert rig.result(waiting).error_code == ErrorCode.ERROR_INACTIVE
+        assert rig.result(running).error_code in (ErrorCode.OK, ErrorCode.ERROR_INACTIVE)
+        assert "Traceback" not in rig.log
+        assert not all(map(Path.exists, segments)), "the node left its shared memory behind"

@@ -64,9 +64,12 @@ def failure(rig, words):
     return wait_until(lambda: [reply.error_code] if words in (reply := ask()).message else None)[0]
 
 
-def test_a_detector_that_has_yet_to_start_is_named(rig, lifted):
-    rig.play(raw(lifted[True]), topic="first")
-    assert failure(rig, f"none have arrived on {rig.namespace}/found") == ErrorCode.ERROR_NO_FRAME
+def test_a_detector_that_has_yet_to_start_is_named(toy_folder, lifted):
+    with toy_rig(toy_folder, given_objects="found") as rig, Client(rig.ready().node) as rig.caller:
+        rig.play(raw(lifted[True]))
+        assert failure(rig, f"none have arrived on {rig.namespace}/found (0 publishers)") == ErrorCode.ERROR_NO_FRAME
+        rig.publisher(Objects, "found")
+        assert failure(rig, "(1 publishers). Start the detector") == ErrorCode.ERROR_NO_FRAME
 
 
 def test_find_returns_the_librarys_objects_and_those_of_each_answer(rig, toy, lifted):

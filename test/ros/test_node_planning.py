@@ -13,7 +13,7 @@ from phier_ros.action import Adapt, WaitForCondition
 from phier_ros.msg import ErrorCode, PredicateStates
 from phier_ros.srv import DescribeObject, RestoreModel, SaveExample, WatchPredicates
 from rclpy.time import Time
-from ros_rig import FALSE, LIFTED, TRUE, UNKNOWN, Rig, raw, toy_rig, wait_until
+from ros_rig import FALSE, LIFTED, PATIENCE, TRUE, UNKNOWN, Rig, raw, toy_rig, wait_until
 from sensor_msgs.msg import Image, RegionOfInterest
 
 from benchmarks.record import memory
@@ -188,7 +188,7 @@ def test_the_default_node_answers_and_describes_a_photograph_in_bounded_memory(h
         return rig.call(DescribeObject, "describe", **fields)
 
     words = {"attributes": ["striped", "plain"], "objects": ["flag", "woman"]}
-    with Rig(device="cpu") as rig:
+    with Rig(device="cpu", cold=True) as rig:
         assert rig.ready().call(DescribeObject, "describe").error_code == ErrorCode.ERROR_NO_FRAME
         rig.play(raw(read_image(toys.PHOTOGRAPH)))
         reply = rig.ask_now(
@@ -208,3 +208,5 @@ def test_the_default_node_answers_and_describes_a_photograph_in_bounded_memory(h
         ]:
             assert (describe(**fields).error_code, list(describe(**fields).results)) == (code, [])
         assert memory(rig.process.pid, "RssAnon") < 1.5  # GB; the benchmarks give the peak with libraries
+        rig.process.terminate()
+        assert (rig.process.wait(PATIENCE), "Traceback" in rig.log) == (0, False)
