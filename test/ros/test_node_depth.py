@@ -118,6 +118,8 @@ def test_find_gives_the_librarys_places(rig, toy):
     ids=["late", "dead", "unregistered", "holes"],
 )
 def test_depth_that_will_not_do_leaves_colour_until_it_is_mended(rig, toy, changes, delay, words):
+    rig.play_all(camera())
+    found(rig)
     rig.play_all(camera(**changes), delays={DEPTH: delay})
     check_colour_alone(rig, toy, words)
     rig.play_all(camera())
