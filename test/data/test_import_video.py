@@ -12,6 +12,7 @@ from toys import ROOT
 
 from phier.data.recordings.bag import read_bag
 from phier.data.recordings.frame import Frame
+from phier.data.recordings.video import read_video
 
 BAGS = ROOT / "test" / "fixtures" / "bags"
 COUNT = 30
@@ -64,15 +65,35 @@ def test_hd_colours_are_true(run, tmp_path):
     assert np.abs(np.asarray(Image.open(sample.image)) - np.array([255, 0, 0])).max() <= 3
 
 
-def test_a_phones_video_is_turned_upright(run, tmp_path):
-    video = write_video(tmp_path / "phone.mp4")
+def first_frame(video):
+    return next(read_video(video)).picture().astype(int)
+
+
+@pytest.mark.parametrize("quarters", range(4))
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_phones_video_is_turned_and_mirrored_as_its_matrix_says(tmp_path, quarters, mirrored):
+    stored = first_frame(video := write_video(tmp_path / "phone.mp4"))
+    clockwise = np.linalg.matrix_power([[0, 1], [-1, 0]], quarters)
+    (a, b), (c, d) = clockwise @ [[-1 if mirrored else 1, 0], [0, 1]] << 16
     content = bytearray(video.read_bytes())
     matrix = content.index(b"tkhd") + 44
-    content[matrix : matrix + 20] = np.array([0, 1 << 16, 0, -1 << 16, 0], ">i4").tobytes()  # a quarter turn clockwise
+    content[matrix : matrix + 20] = np.array([a, b, 0, c, d], ">i4").tobytes()
     video.write_bytes(content)
-    upright = np.asarray(Image.open(run("video", video, "--count", 1)[0].image))
-    assert upright.shape == (128, 64, 3)
-    assert np.abs(upright[:, 56:] - np.array([0, 100, 200])).max() <= 8  # what was stored at the top
+    assert np.abs(first_frame(video) - np.rot90(stored, -quarters)[:, :: -1 if mirrored else 1]).max() <= 3
+
+
+@pytest.mark.parametrize("name", ["video_hlg.mp4", "video_pq.mp4"])
+def test_hdr_gives_the_colours_of_the_picture_that_it_was_made_of(name):
+    original = np.asarray(Image.open(ROOT / "examples/blocks/right.png").convert("RGB"))
+    assert np.abs(first_frame(ROOT / "test/fixtures/media" / name) - original).mean() < 4  # as stored, 10 and 21
+
+
+def test_pixels_are_made_square(run, tmp_path):
+    with av.open(str(tmp_path / "wide.mp4"), "w") as container:
+        stream = container.add_stream("libx264", 10)
+        stream.codec_context.sample_aspect_ratio = Fraction(3, 2)
+        container.mux(list(encoded(stream)))
+    assert [Image.open(one.image).size for one in run("video", tmp_path / "wide.mp4", "--count", 2)] == [(192, 64)] * 2
 
 
 @pytest.mark.parametrize(("name", "options"), [("cut.mkv", {}), ("cut.mp4", {"movflags": "faststart"})])

@@ -9,11 +9,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
 from phier.core.errors import DatasetError, MissingExtraError
-from phier.core.images import check_size
 from phier.data.recordings.frame import Damage, Frame, Shows
+from phier.data.recordings.player import Player
 
 # Each codec as people name it: how messages do, as in h264_nvenc or libx265, and FFmpeg's decoder.
 _CODECS = {
@@ -53,6 +51,7 @@ def _frames(av: ModuleType, container: Any, stream: Any, source: Path) -> Iterat
     period = 1 / float(stream.guessed_rate or stream.average_rate or 25)
     counted = container.format.name == "avi"  # which has no times, and whose guessed ones B-frames put out of order
     first, seconds, packets, damaged = None, -period, 0, False
+    player = Player(av)
     for packet in _packets(av, container, stream):
         packets += bool(packet is not None and packet.size)
         try:
@@ -66,7 +65,7 @@ def _frames(av: ModuleType, container: Any, stream: Any, source: Path) -> Iterat
             if frame.is_corrupt:
                 damaged = True
             else:
-                yield Frame(source.stem, round(seconds * 1e9), partial(_picture, frame))
+                yield Frame(source.stem, round(seconds * 1e9), partial(player.show, frame, stream.sample_aspect_ratio))
     # Matroska states only the file's length, which the sound may decide.
     stated = container.duration / av.time_base if container.duration and len(container.streams) == 1 else 0
     if packets < stream.frames * 0.99 or (not stream.frames and seconds + 2 * period + _SLACK < stated):
@@ -89,6 +88,7 @@ class VideoTopic:
     def __init__(self, topic: str, codec: str, shows: Shows) -> None:
         self._av, self._topic, self._shows = pyav(), topic, shows
         self._decoder = self._av.CodecContext.create(_CODECS[codec][1], "r")
+        self._player = Player(self._av)
         self._time = self._lost = 0
         self._after_gap = False
 
@@ -118,13 +118,8 @@ class VideoTopic:
             self._after_gap &= not frame.key_frame
             if not self._after_gap and not frame.is_corrupt:
                 self._time, self._lost = max(self._time, frame.pts or 0), self._lost - 1  # B-frames come out of order
-                yield Frame(self._topic, self._time, partial(_picture, frame), self._shows)
-
-
-def _picture(frame: Any) -> np.ndarray:
-    """Upright, as a player shows what a phone recorded."""
-    check_size(frame.width, frame.height)
-    return np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)))
+                picture = partial(self._player.show, frame, self._decoder.sample_aspect_ratio)
+                yield Frame(self._topic, self._time, picture, self._shows)
 
 
 def pyav() -> ModuleType:
