@@ -21,6 +21,7 @@ PARAMETERS: dict[str, tuple[object, str]] = {
     "threads": (int, "CPU threads for the model"),
     "cameras": (list[str], "several image topics, such as [/left/image,/right/image]"),
     "depths": (list[str], "the registered depth topics of several cameras"),
+    "depth_scale": (float, "the metres in a unit of 16-bit depth, or a list with one for each of depths"),
     "camera_infos": (list[str], "their CameraInfo topics, if those are not beside the images"),
     "level_frames": (list[str], "tf2 frames whose z axis is up, such as [world]"),
     "up": (list[float], "where tf2 does not say: up in each camera's optical frame, such as [0,1,0] for upside down"),
@@ -54,7 +55,8 @@ def _overriding_file(values: dict[str, object]) -> str:
 def _value(context: LaunchContext, name: str, kind: object) -> object:
     if kind == list[str] and not (text := context.launch_configurations[name]).lstrip().startswith("["):
         return [text]
-    if kind == list[float]:  # ROS refuses a list that mixes 0 and 0.5
+    is_listed = kind is float and "[" in context.launch_configurations[name]
+    if kind == list[float] or is_listed:  # ROS refuses a list that mixes 0 and 0.5
         return [float(one) for one in context.launch_configurations[name].strip(" []()").replace(",", " ").split()]
     return ParameterValue(LaunchConfiguration(name), value_type=kind).evaluate(context)
 

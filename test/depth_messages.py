@@ -1,7 +1,9 @@
 """The fields of depth and CameraInfo messages, as drivers send them."""
 
+import gzip
 import io
 import struct
+from itertools import groupby
 
 import numpy as np
 from PIL import Image
@@ -25,6 +27,36 @@ def compressed_depth_fields(values):
     Image.fromarray(np.nan_to_num(scale / values + offset).astype(np.uint16) if floats else values).save(file, "PNG")
     data = struct.pack("<iff", 0, scale, offset) + file.getvalue()
     return {"format": f"{'32FC1' if floats else '16UC1'}; compressedDepth png", "data": data}
+
+
+def zstd_fields(image, pack=gzip.compress):
+    """As zstd_image_transport, from the fields of an Image."""
+    layout = (image[key] for key in ("height", "width", "is_bigendian", "step"))
+    head = struct.pack("<IIBII", *layout, len(image["encoding"])) + image["encoding"].encode()
+    return {"format": "zstd", "data": head + pack(image["data"])}
+
+
+def rvl_fields(values):
+    """As compressedDepth with the format rvl."""
+    png = compressed_depth_fields(values)
+    stored, numbers, last = np.asarray(Image.open(io.BytesIO(png["data"][12:]))).ravel().tolist(), [], 0
+    runs = [[]] * bool(stored[0]) + [list(run) for _, run in groupby(stored, bool)]
+    for run in runs + [[]] * (len(runs) % 2):
+        numbers.append(len(run))
+        for value in filter(None, run):
+            numbers.append(2 * (value - last) if value >= last else 2 * (last - value) - 1)
+            last = value
+    nibbles = "".join(
+        f"{int(digit) + 8 * bool(place):x}" for one in numbers for place, digit in [*enumerate(f"{one:o}")][::-1]
+    )
+    words = [int(nibbles[at : at + 8].ljust(8, "0"), 16) for at in range(0, len(nibbles), 8)]
+    data = png["data"][:12] + np.array([*values.shape[::-1], *words], "<u4").tobytes()
+    return {"format": png["format"].replace("png", "rvl"), "data": data}
+
+
+def picture_file_fields(values, kind):
+    Image.fromarray(values).save(file := io.BytesIO(), kind)
+    return {"format": f"16UC1; {kind} compressed", "data": file.getvalue()}
 
 
 def info_fields(shot):

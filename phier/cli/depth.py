@@ -1,11 +1,14 @@
-"""The flags --depth, --depth-scale, --intrinsics and --up."""
+"""The flags for depth, intrinsics and up."""
 
 from __future__ import annotations
 
 import argparse
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from phier.data.recordings.geometry import Declared
 
 
 def numbers(example: str, *counts: int) -> Callable[[str], list[float]]:
@@ -49,6 +52,24 @@ def add_geometry(parser: argparse.ArgumentParser) -> None:
         help="the image's focal lengths and centre in pixels, which --depth needs",
     )
     add_up(parser)
+
+
+def add_bag_geometry(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--depth-topic",
+        action="append",
+        default=[],
+        metavar="TOPIC",
+        help="a bag's depth, where several topics may be it; may be repeated",
+    )
+    add_depth_scale(parser, "what a RealSense recording says, or else 0.001")
+    add_up(parser)
+
+
+def bag_geometry(options: argparse.Namespace) -> Declared:
+    from phier.data.recordings.geometry import Declared
+
+    return Declared(options.depth_topic, options.depth_scale, options.up)
 
 
 def geometry(options: argparse.Namespace) -> dict[str, Any]:

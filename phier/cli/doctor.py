@@ -7,14 +7,16 @@ import json
 
 from phier.cli.checkup import Finding, check_interpreter, check_model
 from phier.cli.common import Commands, add_command, at_least, run_with_ros, show
+from phier.cli.depth import add_depth_scale
 from phier.core.errors import ConfigError
 from phier.core.text_table import table
 
 
 def register(commands: Commands) -> None:
-    add = add_command(commands, "doctor", run, "model", "device").add_argument
+    add = (parser := add_command(commands, "doctor", run, "model", "device")).add_argument
     add("--topic", default="/image", help="the camera's (default: %(default)s)")
     add("--depth-topic", help="its depth, registered to the picture (default: /depth, if that is published)")
+    add_depth_scale(parser)
     add("--camera-info-topic", help="its CameraInfo (default: /camera_info, and the one beside --topic)")
     add("--seconds", type=at_least(1), default=5, help="how long to listen to the camera (default: %(default)s)")
     add("--use-sim-time", action="store_true", help="take the time from /clock, as the node then must too")
@@ -25,6 +27,7 @@ def run(options: argparse.Namespace) -> None:
     findings = [check_interpreter(), *check_model(options.model, options.device)]
     topics = {"cameras": options.topic, "depths": options.depth_topic, "camera_infos": options.camera_info_topic}
     parameters = {name: [topic] for name, topic in topics.items() if topic is not None}
+    parameters |= {} if options.depth_scale is None else {"depth_scale": options.depth_scale}
     try:
         rows = run_with_ros("probe", [json.dumps([options.seconds, options.use_sim_time, parameters])])
         findings += [Finding(*row) for row in json.loads(rows)]

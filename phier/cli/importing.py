@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from phier.cli.common import Commands, add_command, at_least, show
-from phier.cli.depth import add_up
+from phier.cli.depth import add_bag_geometry, bag_geometry
 
 if TYPE_CHECKING:
     from phier.data.importers.output import Imported
@@ -24,7 +24,7 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser("import", help="Make a dataset from a recording, photographs or other labels.")
     kinds = parser.add_subparsers(required=True, metavar="KIND")
 
-    add_up(bag_parser := add_command(kinds, "bag", run_bag, "out"))
+    add_bag_geometry(bag_parser := add_command(kinds, "bag", run_bag, "out"))
     bag = bag_parser.add_argument
     bag("source", metavar="BAG", type=Path, help="a rosbag2 folder, or an .mcap, .db3 or .bag file")
     bag("--topic", action="append", default=[], help="may be repeated (default: every image topic)")
@@ -39,8 +39,9 @@ def register(commands: Commands) -> None:
     add("source", metavar="DIR", type=Path, help='holds folders such as "Open(drawer)/true" and "Open(drawer)/false"')
     add("--query", help="the one fact, if DIR itself holds the true and false folders")
 
-    add = add_command(kinds, "coco", run_coco, "out").add_argument
-    add("source", metavar="EXPORT", type=Path, help="a COCO export's .zip, its folder, or one .json file")
+    add = (labels := add_command(kinds, "labels", run_labels, "out")).add_argument
+    add("source", metavar="EXPORT", type=Path, help="an export's .zip, its folder, or one of its files")
+    add("--complete", action="store_true", help="every object has a box, so a name that has none in an image is absent")
     add("--images", type=Path, metavar="DIR", help="where the images are, if not in the export")
     add(
         "--category",
@@ -51,6 +52,7 @@ def register(commands: Commands) -> None:
         help='what a category stands for: an object, or a fact, as in "door_open=Open(door)"; may be repeated',
     )
     add("--query", action="append", default=[], help="a further fact to label in each image; may be repeated")
+    kinds.add_parser("coco", parents=[labels], add_help=False, help="Another name for labels.")
 
     add = add_command(kinds, "calvin", run_calvin, "out").add_argument
     add("source", metavar="DIR", type=Path, help="a folder of episode_*.npz, or one with training/ and validation/")
@@ -86,7 +88,7 @@ def run_bag(options: argparse.Namespace) -> None:
     from phier.data.importers.recording import import_bag
 
     result = import_bag(
-        options.source, options.out, options.count, options.every, options.topic, options.query, options.up
+        options.source, options.out, options.count, options.every, options.topic, options.query, bag_geometry(options)
     )
     _show(options, result, _TO_LABEL.format(result))
 
@@ -106,11 +108,12 @@ def run_folders(options: argparse.Namespace) -> None:
     _show(options, import_folders(options.source, options.out, options.query))
 
 
-def run_coco(options: argparse.Namespace) -> None:
-    """Read boxes and labels from COCO JSON, as CVAT, Label Studio and Roboflow export it."""
-    from phier.data.importers.coco import import_coco
+def run_labels(options: argparse.Namespace) -> None:
+    """Read boxes and labels in the formats COCO, YOLO, Pascal VOC and LabelMe."""
+    from phier.data.importers.labels.importer import import_labels
 
-    _show(options, import_coco(options.source, options.out, options.images, options.category, options.query))
+    given = options.images, options.category, options.query, options.complete
+    _show(options, import_labels(options.source, options.out, *given))
 
 
 def run_calvin(options: argparse.Namespace) -> None:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import phier
 from phier.cli.common import Commands, add_command
+from phier.cli.depth import add_bag_geometry, bag_geometry
 from phier.cli.objects import as_json
 from phier.core.answer import MEMORY, Answer
 from phier.core.errors import ConfigError
@@ -36,6 +37,7 @@ def register(commands: Commands) -> None:
     add("--draw", type=Path, metavar="OUT.mp4", help="write a video with the objects and the answers drawn on it")
     add("--topic", help="a bag's camera, if it has several")
     add("--rate", type=_positive, default=10.0, help="frames a second of a folder of pictures (%(default)g)")
+    add_bag_geometry(parser)
 
 
 def _positive(text: str) -> float:
@@ -53,7 +55,7 @@ def run(options: argparse.Namespace) -> None:
     for query in options.queries:
         parse_query(query)
     _check_drawing(options.draw, options.source)
-    changes = _changes(Footage.open(options.source, options.topic, options.rate), options)
+    changes = _changes(Footage.open(options.source, options.topic, options.rate, bag_geometry(options)), options)
     if options.json:
         print(json.dumps(list(changes), indent=2, allow_nan=False))
         return
@@ -84,10 +86,10 @@ def _changes(footage: Footage, options: argparse.Namespace) -> Iterator[dict[str
         stream = phier.load(options.model, options.device, detector=options.detector).stream(options.memory)
         queries, last = list(dict.fromkeys(options.queries)), dict[str, object]()
         frames = tqdm(footage.pictures(), "watching", len(footage.times), unit="frame", disable=None, delay=2)
-        for index, (time, picture) in enumerate(frames):
+        for index, (time, picture, geometry) in enumerate(frames):
             if picture is None:
                 continue
-            view = stream.look(picture, time=time)
+            view = stream.look(picture, time=time, **geometry._asdict())
             answers = view.recall(queries) if options.recall else view.ask(queries)
             for answer in answers:
                 if last.get(answer.query) != (state := (answer.truth, answer.age > 0)):

@@ -6,16 +6,18 @@ import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from os import PathLike
 from typing import IO
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from phier.core.errors import ImageError, RegionError
 
 ImageLike = str | PathLike[str] | Image.Image | np.ndarray
 
+PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".heic", ".heif")
 MAX_PIXELS = 80_000_000
 CROP_MARGIN = 0.08  # of a region's size, on each side
 
@@ -30,6 +32,7 @@ def read_image(image: ImageLike | IO[bytes]) -> np.ndarray:
     if not isinstance(image, str | PathLike | Image.Image) and not hasattr(image, "read"):
         raise ImageError(f"a {type(image).__name__} is not an image. Pass a path, a PIL image or an RGB uint8 array")
     name = str(image) if isinstance(image, str | PathLike) else getattr(image, "filename", "") or "the image"
+    _register_heic()
     with naming_faults(name):
         if isinstance(image, Image.Image):
             return _to_rgb(image, name)
@@ -77,6 +80,19 @@ def crop(picture: np.ndarray, region: Sequence[float]) -> np.ndarray:
         raise RegionError(f"the region {x0:g}, {y0:g}, {x1:g}, {y1:g} is empty or outside the frame", width, height)
     across, down = CROP_MARGIN * (x1 - x0), CROP_MARGIN * (y1 - y0)
     return picture[max(int(y0 - down), 0) : math.ceil(y1 + down), max(int(x0 - across), 0) : math.ceil(x1 + across)]
+
+
+def is_stored_sideways(file: PathLike[str]) -> bool:
+    """Whether `read_image` swaps its width and height, as it does for a phone's portrait."""
+    with naming_faults(str(file)), _open(file) as opened:
+        return opened.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+
+
+@cache
+def _register_heic() -> None:
+    from pillow_heif import register_heif_opener  # not at the top: OmniGibson's Python has Pillow alone
+
+    register_heif_opener()
 
 
 def _open(image: str | PathLike[str] | IO[bytes]) -> Image.Image:

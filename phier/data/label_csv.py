@@ -13,7 +13,7 @@ COLUMNS = ("image", "query", "label")
 LABELS = (
     {"": None} | dict.fromkeys(("true", "yes", "1", "1.0"), True) | dict.fromkeys(("false", "no", "0", "0.0"), False)
 )
-_IMAGE_NAME = re.compile(r"\.(png|jpe?g|webp|bmp|tiff?)\W*$", re.IGNORECASE)
+_IMAGE_NAME = re.compile(r"\.(png|jpe?g|webp|bmp|tiff?|hei[cf])\W*$", re.IGNORECASE)
 
 
 def read_label_csv(file: Path) -> Iterator[tuple[int, object]]:

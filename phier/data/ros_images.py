@@ -35,6 +35,8 @@ _PACKED = {
 # A plane of Y, then one of interleaved chroma, whose size is given as a multiple of the first.
 PLANAR = {"nv12": 0.5, "nv21": 0.5, "nv24": 2.0}
 ENCODINGS = (*_PACKED, *PLANAR)
+# How image_transport's copies of a raw topic end, the most faithful first.
+TRANSPORTS = ("/zstd", "/zlib", "/compressedDepth", "/compressed", "/ffmpeg", "/foxglove")
 
 # BT.601 with limited range, as in OpenCV's other YUV conversions: rows R, G, B; columns Y - 16, U - 128, V - 128.
 _YUV_TO_RGB = np.array([[1.164, 0, 1.596], [1.164, -0.391, -0.813], [1.164, 2.018, 0]])
@@ -61,6 +63,11 @@ def decode_compressed(message: Any) -> np.ndarray:
     if mosaic and min(picture.shape[:2]) >= 3 and np.array_equal(picture[..., 0], picture[..., 1]):
         return np.asarray(cv2.cvtColor(picture[..., 0].copy(), _PACKED[source][2]))
     return picture
+
+
+def raw_topic(topic: str) -> str:
+    """That of which this one is a copy, or else itself."""
+    return topic.rpartition("/")[0] if topic.endswith(TRANSPORTS) else topic
 
 
 def is_depth(encoding: str) -> bool:

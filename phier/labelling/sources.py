@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from phier.core.errors import DatasetError, OutputExistsError
 from phier.core.files import write_json
+from phier.core.images import PICTURES
 from phier.data.dataset import read_dataset
 from phier.data.importers.folders import import_folders
 from phier.data.importers.output import Imported
@@ -22,7 +23,6 @@ from phier.storage.dataset_folder import CSV_FILE, FORMAT_VERSION, INFO_FILE, JS
 
 logger = logging.getLogger(__name__)
 
-PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm")
 BAGS = (".mcap", ".db3", ".bag", ".zstd", ".active")
 
 

@@ -13,7 +13,8 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from phier.core.answer import MEMORY
-from phier.core.errors import ConfigError, QueryError
+from phier.core.depth import read_depth_scale
+from phier.core.errors import ConfigError, DepthError, QueryError
 from phier.core.query import MAX_NAMES, is_name, parse_query
 from phier.core.settings import Settings, validate
 from phier.data.ros_depth import LEVEL_FRAMES, MAX_SKEW
@@ -61,6 +62,9 @@ class NodeSettings(Settings):
     )
     camera_infos: list[str] = Field(
         [INFO], description="Their CameraInfo topics, likewise. Unless set, also camera_info beside the image topic."
+    )
+    depth_scale: float | list[float] = Field(
+        read_depth_scale(None), description="Metres in a unit of 16-bit depth: one number, or one for each of depths."
     )
     level_frames: list[str] = Field(
         list(LEVEL_FRAMES),
@@ -125,10 +129,18 @@ class NodeSettings(Settings):
         listed = _listed(value)
         return listed if not isinstance(listed, list) or any(one != "" for one in listed) else []
 
-    @field_validator("up", mode="before")
+    @field_validator("up", "depth_scale", mode="before")
     @classmethod
     def _as_ros_gives_numbers(cls, value: object) -> object:
         return [] if value is None else list(value) if isinstance(value, array.array) else value
+
+    @field_validator("depth_scale")
+    @classmethod
+    def _are_units(cls, given: float | list[float]) -> float | list[float]:
+        try:
+            return list(map(read_depth_scale, given)) if isinstance(given, list) else read_depth_scale(given)
+        except DepthError as error:
+            raise ValueError(str(error)) from error
 
     @field_validator("watch")
     @classmethod
@@ -145,11 +157,17 @@ class NodeSettings(Settings):
         """Empty if the camera at that place in `cameras` has none."""
         return "".join(getattr(self, parameter)[camera : camera + 1])
 
+    def depth_scale_for(self, camera: int) -> float | None:
+        """None past the end of a list."""
+        return next(iter(self.depth_scale[camera:]), None) if isinstance(self.depth_scale, list) else self.depth_scale
+
     @model_validator(mode="after")
     def _check_given(self) -> NodeSettings:
         for name in ("given_objects", "depths", "camera_infos"):
             if len(getattr(self, name)) > len(self.cameras):
                 raise ValueError(f"{name} has more topics than there are cameras. Give at most one for each")
+        if isinstance(self.depth_scale, list) and 0 < len(self.depth_scale) != len(self.depths):
+            raise ValueError(f"depth_scale has {len(self.depth_scale)} numbers. Give one, or a list as long as depths")
         if len(self.up) % 3 or len(self.up) > 3 * len(self.cameras):
             raise ValueError(f"up has {len(self.up)} numbers. Give three for each camera, such as [0.0, -1.0, 0.0]")
         if wrong := [name for name in self.given_names if not is_name(name)]:

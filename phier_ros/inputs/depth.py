@@ -17,6 +17,7 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from phier.core.errors import DepthError
 from phier.data.ros_depth import info_beside, registered_depth
+from phier.data.ros_images import TRANSPORTS
 from phier_ros.common.parameters import DEPTH, INFO, NodeSettings
 from phier_ros.inputs.camera_info import CameraInfos
 from phier_ros.inputs.frames import SECOND, Frame, Range, read_stamp
@@ -52,13 +53,14 @@ class Depths:
         self._node, self._settings, self._on_frame, start = node, settings, on_frame, settings()
         name, info = start.topic_for(index, "depths"), start.topic_for(index, "camera_infos")
         self.topic = resolved(node, "depths", name)
+        self._scale = start.depth_scale_for(index)
         self._expected = name != DEPTH or is_remapped(node, DEPTH)  # else only once it has a publisher
         info_topics = [resolved(node, "camera_infos", info)] if info else []
         if not info or (info == INFO and not is_remapped(node, INFO)):
             info_topics.append(info_beside(image_topic))
         self._infos = CameraInfos(node, list(dict.fromkeys(info_topics)), image_topic, self._pair)
         self._messages, self._frames, self._in_step = deque[_Message](), list[Frame](), True
-        self._kind = CompressedImage if self.topic.endswith(("/compressedDepth", "/compressed")) else Image
+        self._kind = CompressedImage if self.topic.endswith(TRANSPORTS) else Image
         self._qos = QoSProfile(depth=5, reliability=ReliabilityPolicy[start.image_reliability.upper()])
         self._subscription = node.create_subscription(self._kind, self.topic, self._store, self._qos, raw=True)
         self._timer = node.create_timer(POLL, self._pair, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -126,7 +128,8 @@ class Depths:
             if depth is None:
                 raise DepthError(self._why_none(frame, last))
             message = deserialize_message(depth.serialised, self._kind)
-            return Range(registered_depth(message, frame.message.header.frame_id, width, height), intrinsics)
+            metres = registered_depth(message, frame.message.header.frame_id, width, height, self._scale)
+            return Range(metres, intrinsics)
         except DepthError as error:
             return Range(fault=str(error))
         except (RuntimeError, ValueError) as error:

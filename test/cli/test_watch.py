@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from depth_bags import SHOT, Recorder
 from drawn_scenes import by_colour, drawn
 from PIL import Image
 from toys import ROOT
@@ -65,6 +66,14 @@ def test_what_is_readable_of_broken_input_is_watched(watch, folder, caplog):
     assert caplog.text.count("warning:") == 2
 
 
+def test_a_bags_depth_gives_places(toy_folder, tmp_path, capsys):
+    command = ["watch", str(Recorder().write(tmp_path)), "Lifted(red box)", "--model", str(toy_folder), "--json"]
+    for flags, share in (([], 1), (["--depth-scale", "0.0005"], 0.5)):
+        main([*command, *flags])
+        position = json.loads(capsys.readouterr().out)[0]["objects"][0]["position"]
+        assert position == pytest.approx([share * one for one in SHOT.middle("red box")], abs=0.02)
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -72,6 +81,7 @@ def test_what_is_readable_of_broken_input_is_watched(watch, folder, caplog):
         ([ROOT / "config", LEFT], "holds no picture"),
         ([ROOT / "LICENSE", LEFT], "is no video"),
         ([BAGS / "zstd_file", LEFT, "--topic", "/other"], "Its image topics are"),
+        ([ROOT / "config", LEFT, "--depth-topic", "/depth"], "is no bag"),
         ([BAGS / "zstd_file", "LeftOf(cup"], "parentheses"),
         ([BAGS / "zstd_file", LEFT, "--draw", "out.png"], "ends with one of .mp4"),
     ],

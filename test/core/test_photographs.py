@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from toys import ROOT
 
 from phier.core.errors import ImageError
 from phier.core.images import read_image
@@ -106,3 +107,11 @@ def test_any_damage_gives_a_picture_or_an_image_error(form, changes, length):
     except ImageError:
         return
     assert (picture.dtype, picture.ndim, picture.shape[2]) == (np.uint8, 3, 3)
+
+
+def test_an_iphones_heic_is_read_and_turned_once(tmp_path):
+    photo = read_image(ROOT / "test/fixtures/media/photo.heic")
+    assert np.abs(photo.astype(int) - read_image(ROOT / "examples/kitchen/kitchen.png")).mean() < 4
+    (exif := Image.Exif())[274] = 6
+    Image.fromarray(PICTURE).save(tmp_path / "portrait.heic", exif=exif.tobytes(), quality=-1, chroma=444)
+    assert np.abs(read_image(tmp_path / "portrait.heic").astype(int) - np.rot90(PICTURE, -1)).max() <= 3

@@ -13,6 +13,13 @@ def save(path, index):
     Image.fromarray(picture(index)).save(path, "PNG")
 
 
+def save_portrait(path):
+    """Stored as 8 x 6, and 6 x 8 when upright."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    (exif := Image.Exif())[274] = 6
+    Image.fromarray(picture(1)).save(path, exif=exif)
+
+
 def shade(sample):
     return int(np.asarray(Image.open(sample.image))[0, 0, 0]) // 10
 

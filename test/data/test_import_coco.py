@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from imported import facts, save, shade
+from imported import facts, save, save_portrait, shade
 
 from phier.data.dataset import read_dataset
 
@@ -139,6 +139,36 @@ def test_odd_shapes_and_names(one, caplog):
 def test_boxes_follow_an_image_that_was_resized_but_not_one_that_was_turned(one):
     assert one(["cup"], [(0, [4, 2, 4, 6], {})], width=16, height=12).boxes == {"cup": (2, 1, 4, 4)}
     assert "is 8x6 when upright, but was labelled as 6x8" in one(["cup"], [], width=6, height=8)
+
+
+@pytest.mark.parametrize(
+    ("name", "bbox", "wanted"),
+    [
+        ("result.json", [1, 1, 2, 2], (1, 1, 3, 3)),
+        ("other.json", [1, 5, 2, 3], (1, 5, 3, 8)),
+        ("other.json", [1, 1, 2, 2], None),  # which may as well have been drawn on the picture as it is stored
+        ("result.json", [5, 1, 3, 2], None),  # as this one was
+    ],
+)
+def test_a_portrait_with_its_stored_size_beside_upright_boxes(run, tmp_path, name, bbox, wanted):
+    save_portrait(tmp_path / "in" / "a.jpg")
+    result = run("coco", export(tmp_path / "in" / name, ["a.jpg"], ["cup"], [(0, 0, bbox, {})]))
+    assert result[0].boxes == {"cup": wanted} if wanted else "is 6x8 when upright" in result
+
+
+@pytest.mark.parametrize(
+    ("labels", "folders"),
+    [
+        ("{}.json", "train val"),
+        ("annotations/cups_{}.json", "images/train2024 images/valid"),
+        ("{}.json", "train/images val/images"),
+    ],
+)
+def test_each_splits_file_goes_with_its_folder(run, tmp_path, labels, folders):
+    for index, (split, folder) in enumerate(zip(["train", "val"], folders.split(), strict=True)):
+        save(tmp_path / "in" / folder / "1.png", index)
+        export(tmp_path / "in" / labels.format(split), ["1.png"], ["cup"], [])
+    assert sorted((shade(one), one.split) for one in run("coco", tmp_path / "in")) == [(0, "train"), (1, "val")]
 
 
 def test_an_image_never_takes_the_labels_of_a_missing_namesake(run, tmp_path):

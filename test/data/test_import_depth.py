@@ -2,68 +2,15 @@
 
 import numpy as np
 import pytest
-from depth_messages import FRAME, compressed_depth_fields, depth_fields, info_fields
-from depth_scenes import shoot
+from depth_bags import COLOUR, DEPTH, DEPTH_INFO, FRAMES, INFO, PICTURE, SHOT, STEP, Recorder
+from depth_messages import compressed_depth_fields, depth_fields, rvl_fields, zstd_fields
 from PIL import Image
-from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-SHOT, FRAMES, STEP = shoot(), 3, 200_000_000
-COLOUR, DEPTH, INFO = "/rgbd/color/image_raw", "/rgbd/aligned_depth_to_color/image_raw", "/rgbd/color/camera_info"
-TF = "tf2_msgs/msg/TFMessage"
-LEVEL, ROLLED, OPTICAL = (0, 0, 0, 1), (1, 0, 0, 0), (-0.5, 0.5, -0.5, 0.5)  # as x, y, z, w
+NEAR, WRONG = np.full_like(SHOT.millimetres, 700), np.full_like(SHOT.millimetres, 9000)
 
 
-class Recorder:
-    """An RGB-D camera on a wrist that rolls over after the first frame. Its depth is recorded a frame late."""
-
-    def __init__(self, ros1=False):
-        self.ros1, self.store = ros1, get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.LATEST)
-        if TF not in self.store.types:
-            self.store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TF))
-
-    def make(self, kind, *values, **fields):
-        return self.store.types[kind.replace("/", "/msg/")](*values, **fields)
-
-    def header(self, stamp, frame_id=FRAME):
-        time = self.make("builtin_interfaces/Time", *divmod(stamp, 10**9))
-        return self.make("std_msgs/Header", **{"seq": 0} if self.ros1 else {}, stamp=time, frame_id=frame_id)
-
-    def image(self, header, fields):
-        kind = "sensor_msgs/Image" if "encoding" in fields else "sensor_msgs/CompressedImage"
-        return self.make(kind, header, **fields | {"data": np.frombuffer(fields["data"], np.uint8)})
-
-    def info(self, header):
-        (height, width, k, p), window = info_fields(SHOT).values(), (0, 0, 0, 0, False)
-        rest = np.zeros(0), k, np.zeros(9), p, 0, 0, self.make("sensor_msgs/RegionOfInterest", *window)
-        return self.make("sensor_msgs/CameraInfo", header, height, width, "", *rest)
-
-    def link(self, stamp, parent, child, rotation):
-        parts = self.make("geometry_msgs/Vector3", 0, 0, 1), self.make("geometry_msgs/Quaternion", *rotation)
-        pose = self.make("geometry_msgs/Transform", *parts)
-        link = self.make("geometry_msgs/TransformStamped", self.header(stamp, parent), child, pose)
-        return self.make("tf2_msgs/TFMessage", [link])
-
-    def messages(self, encode=depth_fields, depth_frame=FRAME, lag=0):
-        yield "/tf_static", 10**18, self.link(0, "wrist", FRAME, OPTICAL)
-        yield INFO, 10**18, self.info(self.header(0))
-        colour = depth_fields(SHOT.picture.reshape(len(SHOT.picture), -1), "rgb8") | {"width": SHOT.picture.shape[1]}
-        for index in range(FRAMES):
-            stamp = 10**18 + index * STEP
-            yield "/tf", stamp, self.link(stamp, "base_link", "wrist", ROLLED if index else LEVEL)
-            yield COLOUR, stamp, self.image(self.header(stamp), colour)
-            depth = self.image(self.header(stamp - lag, depth_frame), encode(SHOT.millimetres + np.uint16(index)))
-            yield DEPTH, stamp + STEP, depth
-
-    def write(self, folder, without=(), **changes):
-        path, connections = folder / ("rgbd.bag" if self.ros1 else "rgbd"), {}
-        serialise = self.store.serialize_ros1 if self.ros1 else self.store.serialize_cdr
-        with rosbag1.Writer(path) if self.ros1 else rosbag2.Writer(path, version=9) as writer:
-            for topic, time, message in (one for one in self.messages(**changes) if one[0] not in without):
-                if topic not in connections:
-                    connections[topic] = writer.add_connection(topic, message.__msgtype__, typestore=self.store)
-                writer.write(connections[topic], time, serialise(message, message.__msgtype__))
-        return path
+def depths(samples):
+    return [sample.depth and np.unique(Image.open(sample.depth)).tolist() for sample in samples]
 
 
 @pytest.mark.parametrize(
@@ -81,10 +28,11 @@ def test_each_frame_gets_its_own_depth_and_up(run, tmp_path, caplog, ros1, encod
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"without": [INFO]}, f"3 frames of {COLOUR} have no depth: the bag has no CameraInfo"),
+        ({"without": [INFO, DEPTH_INFO]}, f"3 frames of {COLOUR} have no depth: the bag has no CameraInfo"),
+        ({"depth_lens": (95, 90, 81.5, 57.5)}, "its focal length is 95, and the picture's 150"),
         ({"lag": STEP // 2}, "no stamp on"),
         ({"depth_frame": "depth_optical_frame"}, "no depth topic has their frame_id"),
-        ({"encode": lambda values: depth_fields(values[::2, ::2])}, "another size"),
+        ({"encode": lambda values: depth_fields(values[::2])}, "another size"),
         ({"encode": lambda values: depth_fields(0 * values)}, "all holes"),
     ],
 )
@@ -99,3 +47,47 @@ def test_up_is_given_where_the_transforms_do_not_tell(run, tmp_path):
     assert [one.up for one in run("bag", bag, "--up=0,9.8,0")] == [(0, 1, 0)] * FRAMES
     assert [one.up for one in run("bag", bag, out="plain")] == [None] * FRAMES
     assert not (tmp_path / "plain/labels.jsonl").exists()
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("/rgbd/depth/depth_registered", "/rgbd/confidence/confidence_map"),
+        ("/rgbd/color/image_depth_rect", "/rgbd/color/image_ir_rect"),
+        ("/rgbd/stereo/image_raw", "/rgbd/depth/confidence"),
+        ("/rgbd/stereo/image_raw", "/rgbd/disparity/image_raw"),
+        ("/rgbd/depth/image", "/rgbd/extra/image"),
+        ("/rgbd/depth_registered/image_raw", "/rgbd/depth/image_raw"),
+        ("/rgbd/depth/image_raw", "/other/depth/image_raw"),
+    ],
+)
+def test_depth_is_chosen_by_what_a_topic_is_and_not_by_its_order(run, tmp_path, right, wrong):
+    topics = [(right, depth_fields(NEAR)), (wrong, depth_fields(WRONG))]
+    for name, order in {"first": topics, "last": topics[::-1]}.items():
+        bag = Recorder().write(tmp_path / name, [DEPTH], others=dict(order))
+        assert depths(run("bag", bag, "--count", 1, out=f"{name}/out")) == [[700]]
+
+
+def test_a_confidence_map_is_no_depth_even_where_there_is_no_other(run, tmp_path, caplog):
+    bag = Recorder().write(tmp_path, [DEPTH], others={"/rgbd/confidence_map": depth_fields(NEAR / 20)})
+    assert depths(run("bag", bag)) == [None] * FRAMES
+    assert "neither a picture nor depth" in caplog.text
+
+
+def test_where_depth_is_unclear_the_user_names_it_and_its_unit(run, tmp_path, caplog):
+    bag = Recorder().write(tmp_path, [DEPTH], others={"/rgbd/a": depth_fields(NEAR), "/rgbd/b": depth_fields(WRONG)})
+    assert depths(run("bag", bag, out="unclear")) == [None] * FRAMES
+    assert "it may be /rgbd/a or /rgbd/b. Name one with --depth-topic" in caplog.text
+    assert "has no images on /rgbd/c" in run("bag", bag, "--depth-topic", "/rgbd/c")
+    assert "Give the metres in one unit" in run("bag", bag, "--depth-scale", 5000)
+    assert depths(run("bag", bag, "--depth-topic", "rgbd/b", "--depth-scale", 0.0002)) == [[1800]] * FRAMES
+
+
+@pytest.mark.parametrize("gone", [[], [COLOUR, DEPTH]], ids=["with the raw topics", "without"])
+def test_of_a_topic_and_its_copies_the_most_faithful_is_taken(run, tmp_path, caplog, gone):
+    copies = {f"{DEPTH}/compressedDepth": rvl_fields(WRONG), f"{DEPTH}/zstd": zstd_fields(depth_fields(NEAR))}
+    copies |= {f"{COLOUR}/compressed": {"format": "jpeg", "data": b"lossy"}, f"{COLOUR}/zstd": zstd_fields(PICTURE)}
+    (sample,) = run("bag", Recorder().write(tmp_path, gone, others=copies), "--count", 1)
+    assert np.array_equal(Image.open(sample.image), SHOT.picture)
+    assert np.array_equal(Image.open(sample.depth), NEAR if gone else SHOT.millimetres)
+    assert not caplog.text

@@ -4,7 +4,16 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from depth_messages import FRAME, compressed_depth_fields, depth_fields, info_fields
+import zstandard
+from depth_messages import (
+    FRAME,
+    compressed_depth_fields,
+    depth_fields,
+    info_fields,
+    picture_file_fields,
+    rvl_fields,
+    zstd_fields,
+)
 from depth_scenes import HEIGHT, INTRINSICS, WIDTH, shoot
 
 from phier.core.errors import DepthError
@@ -34,6 +43,11 @@ def intrinsics(frame_id=FRAME, size=(WIDTH, HEIGHT), roi=(0, 0, 0, 0), rectified
         compressed_depth_fields(HOLED.millimetres),
         compressed_depth_fields(HOLED.depth),
         {"format": "png", "data": compressed_depth_fields(HOLED.millimetres)["data"][12:]},
+        picture_file_fields(HOLED.millimetres, "tiff"),
+        rvl_fields(HOLED.millimetres),
+        rvl_fields(HOLED.depth),
+        zstd_fields(depth_fields(HOLED.millimetres, padding=3, big_endian=True)),
+        zstd_fields(depth_fields(HOLED.depth), zstandard.compress),
     ],
 )
 def test_every_encoding_gives_metres(fields):
@@ -44,19 +58,32 @@ def test_every_encoding_gives_metres(fields):
 @pytest.mark.parametrize(
     ("fields", "words"),
     [
-        (depth_fields(SHOT.millimetres[::2, ::2]), "80x60, and the picture 160x120"),
-        (depth_fields(SHOT.millimetres) | {"width": 0}, "another size"),
+        (depth_fields(SHOT.millimetres[::2]), "160x60, and the picture 160x120"),
+        (depth_fields(SHOT.millimetres) | {"width": 0}, "all holes"),
         (depth_fields(SHOT.millimetres) | {"data": b"cut"}, "cut short"),
         (depth_fields(SHOT.millimetres, "rgb8"), "encoding is 'rgb8'"),
         (depth_fields(SHOT.depth * 1000), "millimetres"),
         (depth_fields(SHOT.depth * np.nan), "all holes"),
-        ({"format": "16UC1; compressedDepth rvl", "data": bytes(99)}, "no PNG"),
+        (
+            {"format": "16UC1; compressedDepth rvl", "data": rvl_fields(SHOT.millimetres)["data"][:999]},
+            "RVL is cut short",
+        ),
+        ({"format": "zstd", "data": zstd_fields(depth_fields(SHOT.depth))["data"][:999]}, "zstd image is cut short"),
+        (picture_file_fields(SHOT.picture[..., 0], "jpeg"), "all but 8 bits"),
         ({"format": "16UC1; compressedDepth", "data": compressed_depth_fields(SHOT.depth)["data"][:99]}, "broken"),
     ],
 )
 def test_depth_that_would_be_misread_is_refused(fields, words):
     with pytest.raises(DepthError, match=words):
         registered_depth(message(fields), FRAME, WIDTH, HEIGHT)
+
+
+def test_aligned_depth_of_another_size_is_scaled_without_blending():
+    small = HOLED.millimetres[::2, ::2]
+    metres = registered_depth(message(depth_fields(small)), FRAME, WIDTH, HEIGHT, 0.00025)
+    np.testing.assert_allclose(np.nan_to_num(metres), small.repeat(2, 0).repeat(2, 1) / 4000)
+    with pytest.raises(DepthError, match="another size"):
+        registered_depth(message(depth_fields(small), ""), "", WIDTH, HEIGHT)
 
 
 def test_camera_info_is_brought_to_the_pictures_pixels():

@@ -37,7 +37,7 @@ def test_sensor_noise_makes_a_near_copy_and_a_small_lamp_does_not(tmp_path):
 
 
 def test_the_tutorials_video_has_enough_different_pictures_of_each_label(tmp_path):
-    frames = [picture for _, picture in Footage.open(toys.ROOT / "examples/kitchen/kitchen.mp4", None, 1).pictures()]
+    frames = [picture for _, picture, _ in Footage.open(toys.ROOT / "examples/kitchen/kitchen.mp4", None, 1).pictures()]
     (found, thumbnails), offered = pictures(tmp_path, frames, {}), []
     while best := rank(found, [LIT], {}, thumbnails, passed=offered).best:
         offered.append(best[0].number)

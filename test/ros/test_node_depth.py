@@ -51,7 +51,7 @@ def taught(tmp_path_factory):
 def started(toy_folder, taught):
     """The first camera is remapped as the launch file does it. The second has no depth. The third lies on its side."""
     options = {"cameras": "[image, plain/image, side/image]", "depths": "[depth, '', side/depth]"}
-    options |= {"up": [0.0] * 6 + list(SIDEWAYS.up)}
+    options |= {"up": [0.0] * 6 + list(SIDEWAYS.up), "depth_scale": [0.001, 0.001, 0.00025]}
     options |= {"max_frame_age": 1, "watch_period": 0.05, "teaching_folder": taught}
     with (
         toy_rig(toy_folder, "-r", f"image:={COLOUR}", "-r", f"depth:={DEPTH}", **options) as rig,
@@ -129,7 +129,7 @@ def test_depth_that_will_not_do_leaves_colour_until_it_is_mended(rig, toy, chang
 def test_a_named_camera_on_its_side_with_a_latched_camera_info(rig, toy):
     latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     rig.node.create_publisher(CameraInfo, "side/camera_info", latched).publish(CameraInfo(**info_fields(SIDEWAYS)))
-    side = {"side/image": framed(raw(SIDEWAYS.picture)), "side/depth": depth_message(SIDEWAYS.depth)}
+    side = {"side/image": framed(raw(SIDEWAYS.picture)), "side/depth": depth_message(4 * SIDEWAYS.millimetres)}
     rig.play_all(side | camera(colour=framed(raw(SHOT.picture[::-1]))))
     assert found(rig, camera="side/image").objects[0].position == pytest.approx(SIDEWAYS.middle("red box"), abs=0.02)
     (ours,), (theirs,) = rig.caller.ask(LIFTED, camera="side/image"), toy.ask(SHOT.picture, LIFTED, **SHOT.geometry)

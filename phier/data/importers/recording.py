@@ -5,17 +5,25 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from phier.core.depth import Numbers, read_up
+from phier.core.depth import in_millimetres
 from phier.core.errors import DatasetError, ImageError
-from phier.data.importers.bag_geometry import BagGeometry, Picture
 from phier.data.importers.output import Imported, Output, blank_rows, plain, spelt
 from phier.data.recordings.bag import read_bag
-from phier.data.recordings.cameras import named_topics, survey, usual_topics
+from phier.data.recordings.cameras import picture_topics, survey
 from phier.data.recordings.frame import Damage, Frame, Shows
+from phier.data.recordings.geometry import BagGeometry, Declared
 from phier.data.recordings.video import read_video
+
+
+class Picture(NamedTuple):
+    file: str  # in the dataset
+    topic: str
+    time: int  # by the recorder's clock
+    size: tuple[int, int]  # width and height
 
 
 def import_bag(
@@ -25,25 +33,24 @@ def import_bag(
     every: float | None,
     topics: Sequence[str],
     queries: Sequence[str],
-    up: Numbers | None = None,
+    declared: Declared | None = None,
 ) -> Imported:
     """From each topic, `count` frames spread over the recording, or else one `every` so many seconds."""
     settings = {"importer": "bag", "name": source.resolve().name, "count": count, "every": every, "topics": [*topics]}
-    asked, output, direction = spelt(queries), Output(out, settings), None if up is None else read_up(up)
+    asked, output, declared = spelt(queries), Output(out, settings), declared or Declared()
     cameras, warnings = survey(read_bag(source))
     if not cameras and warnings:
         raise DatasetError(f"cannot read a frame of {source}: {'; '.join(warnings[:3])}. Use a whole copy of the bag")
     if not cameras:
         raise DatasetError(f"{source} holds no Image, CompressedImage or video message. Record the camera's topic")
-    chosen, left_out = (named_topics(source, cameras, topics), {}) if topics else usual_topics(cameras)
+    chosen, left_out = picture_topics(source, cameras, topics, declared.depth_topics)
+    geometry = BagGeometry(source, cameras, chosen, declared)
     warnings += left_out.values()
     doubtful = [topic for topic in chosen if cameras[topic].shows == Shows.PERHAPS_DEPTH]
     warnings += [f"{topic} may be depth, and not a picture. Look at its frames" for topic in doubtful]
     wanted = {topic: _sample(cameras[topic].times, count, every) for topic in chosen}
     pictures = _save(source, read_bag, wanted, output, warnings)
-    depths = [topic for topic, camera in cameras.items() if camera.shows != Shows.PICTURE and topic not in chosen]
-    geometry = BagGeometry(source, depths, direction)
-    rows = geometry.save(pictures, output)
+    rows = _save_geometry(pictures, geometry, output)
     warnings = [one for one in warnings if one not in map(left_out.get, geometry.used_topics)]
     if rows:
         output.write_jsonl(rows)
@@ -94,6 +101,18 @@ def _save(
     if not saved:
         raise DatasetError(f"no frame of {source} is a picture: {'; '.join(warnings)}")
     return saved
+
+
+def _save_geometry(pictures: Sequence[Picture], geometry: BagGeometry, output: Output) -> list[dict[str, Any]]:
+    """Return a row of labels.jsonl for each picture that has depth or up."""
+    rows: dict[str, dict[str, Any]] = {}
+    for picture in pictures:
+        depth, intrinsics, up = geometry.of(picture.topic, picture.time, picture.size)
+        rows[picture.file] = {} if up is None else {"up": up}
+        if depth is not None:
+            file = output.save_image(Path(picture.file).stem, in_millimetres(depth), "depth")
+            rows[picture.file] |= {"depth": file, "intrinsics": intrinsics}
+    return [{"image": file, "facts": {}, **row} for file, row in sorted(rows.items()) if row]
 
 
 def _finish(pictures: Sequence[Picture], output: Output, queries: Sequence[str], warnings: Sequence[str]) -> Imported:

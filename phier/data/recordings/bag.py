@@ -11,7 +11,7 @@ from phier.core.errors import ImageError, MissingExtraError
 from phier.data.recordings.bag_parts import read_messages
 from phier.data.recordings.depth import named_as, what_it_shows
 from phier.data.recordings.frame import Damage, Frame, Shows
-from phier.data.recordings.message import FFMPEG, FOXGLOVE_VIDEO, RAW, Message
+from phier.data.recordings.message import FFMPEG, FOXGLOVE_VIDEO, Message
 from phier.data.recordings.video import VideoTopic, codec_of
 from phier.data.ros_images import decode_compressed, decode_image, is_depth
 
@@ -28,17 +28,18 @@ def read_bag(source: Path) -> Iterator[Frame | Damage]:
         try:
             yield from _frames(item, videos)
         except ImageError as error:
-            yield Frame(item.topic.name, item.time, partial(_refuse, str(error)))
+            yield Frame(item.topic.name, item.time, partial(_refuse, str(error)), Shows.UNREAD)
     for video in videos.values():
         yield from video.end()
 
 
 def _frames(message: Message, videos: dict[str, VideoTopic]) -> Iterator[Frame]:
     topic, kind, fields = message.topic.name, message.topic.kind, message.fields()
-    encoding = fields.encoding if kind in (RAW, FFMPEG) else fields.format
-    if kind != RAW and (codec := codec_of(encoding)):
+    encoding = fields.encoding if hasattr(fields, "encoding") else fields.format
+    is_raw = hasattr(fields, "step")
+    if not is_raw and (codec := codec_of(encoding)):
         if topic not in videos:
-            doubt = Shows.PERHAPS_DEPTH if named_as(topic) == Shows.DEPTH else Shows.PICTURE
+            doubt = Shows.PICTURE if named_as(topic) in (None, Shows.PICTURE) else Shows.PERHAPS_DEPTH
             try:
                 videos[topic] = VideoTopic(topic, codec, Shows.DEPTH if is_depth(encoding) else doubt)
             except MissingExtraError as error:
@@ -47,7 +48,7 @@ def _frames(message: Message, videos: dict[str, VideoTopic]) -> Iterator[Frame]:
     elif kind in (FFMPEG, FOXGLOVE_VIDEO):
         raise ImageError(f"the video codec {encoding!r:.40} is not known. Record H.264")
     else:
-        decode = decode_image if kind == RAW else decode_compressed
+        decode = decode_image if is_raw else decode_compressed
         yield Frame(topic, message.time, partial(decode, fields), what_it_shows(topic, fields))
 
 

@@ -13,7 +13,8 @@ from phier.core.errors import DatasetError
 from phier.data.recordings import mcap_file, ros1_file, sqlite_file
 from phier.data.recordings.chunks import unpack
 from phier.data.recordings.frame import Damage
-from phier.data.recordings.message import ZSTD_MAGIC, BrokenPartError, Message
+from phier.data.recordings.message import BrokenPartError, Message
+from phier.data.ros_transports import ZSTD_MAGIC
 
 METADATA = "metadata.yaml"
 _PART = re.compile(r"[^.].*\.(mcap|db3|bag)(\.zstd|\.active)?", re.IGNORECASE)
@@ -25,7 +26,7 @@ _READERS = {
 
 
 def read_messages(source: Path, with_cameras: bool = False) -> Iterator[Message | Damage]:
-    """The images in the order of recording; `with_cameras`, also CameraInfo and transforms."""
+    """The images in the order of recording; `with_cameras`, also what tells of their cameras."""
     for part in _parts(source.parent if source.name == METADATA else source):
         count = 0
         try:

@@ -1,20 +1,29 @@
-"""Telling depth from pictures. Some drivers publish millimetres as mono16, which is also what grey cameras send."""
+"""Telling depth from pictures and from other measurements, and choosing a camera's own.
+
+Some drivers publish millimetres as mono16, which is also what grey cameras send. Others publish confidence or infrared
+as 16UC1 or 32FC1, which is also what depth is.
+"""
 
 from __future__ import annotations
 
 import io
 import re
+from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from phier.core.errors import ImageError
+from phier.core.errors import DepthError, ImageError
 from phier.data.recordings.frame import Shows
-from phier.data.ros_images import checked_encoding, is_depth, packed_pixels
+from phier.data.ros_images import checked_encoding, is_depth, packed_pixels, raw_topic
 
-_DEPTH_WORDS = {"depth", "disparity", "distance", "range"}
-_PICTURE_WORDS = {"color", "colour", "rgb", "mono", "gray", "grey", "ir", "infra", "infrared", "thermal", "intensity"}
+_DEPTH_WORDS = {"depth", "distance", "range"}
+_LIGHT_WORDS = {"ir", "nir", "infra", "infrared", "thermal", "intensity", "amplitude", "gray", "grey"}
+_PICTURE_WORDS = {"color", "colour", "rgb", "mono", *_LIGHT_WORDS}
+_MEASURE_WORDS = {"confidence", "disparity", "uncertainty", "variance"}
+_OTHER_WORDS = {"conf", "noise", "cost", "mask", "label", "labels", "segmentation", "semantic", "instance"}  # if 16UC1
 _NEAR, _FAR = 100, 10_000  # mm: the range of indoor depth cameras. As a grey value, _FAR is nearly black
 
 
@@ -23,7 +32,8 @@ def what_it_shows(topic: str, message: Any) -> Shows:
     raw = hasattr(message, "encoding")
     encoding = (message.encoding if raw else message.format).lower()
     if is_depth(encoding):
-        return Shows.DEPTH
+        word = _telling_word(topic, _DEPTH_WORDS | _LIGHT_WORDS | _MEASURE_WORDS | _OTHER_WORDS)
+        return Shows.DEPTH if word is None or word in _DEPTH_WORDS else Shows.OTHER
     named = named_as(topic)
     if named == Shows.PICTURE:
         return named
@@ -41,10 +51,36 @@ def what_it_shows(topic: str, message: Any) -> Shows:
 
 
 def named_as(topic: str) -> Shows | None:
-    """By the last word that tells. In /depth_camera/image, and in /rgb_to_depth/image, `depth` does not."""
-    name = re.sub(r"_to_\w+|depth_?(cam|sensor)[a-z]*", "", topic.lower())
-    telling = [word for word in re.findall(r"[a-z]+", name) if word in _DEPTH_WORDS | _PICTURE_WORDS]
-    return None if not telling else Shows.DEPTH if telling[-1] in _DEPTH_WORDS else Shows.PICTURE
+    if (word := _telling_word(topic, _DEPTH_WORDS | _PICTURE_WORDS | _MEASURE_WORDS)) is None:
+        return None
+    return Shows.DEPTH if word in _DEPTH_WORDS else Shows.PICTURE if word in _PICTURE_WORDS else Shows.OTHER
+
+
+def choose_depth(picture: str, candidates: Sequence[str]) -> str | None:
+    """Of the depth topics in the frame of the topic `picture`, the one that no other beats in any respect."""
+
+    def merits(topic: str) -> tuple[int, ...]:
+        is_aligned = re.search(r"(?<!un)(aligned|registered)|_to_", topic.lower())
+        return shared_start(topic, picture), _telling_word(topic, _DEPTH_WORDS) == "depth", bool(is_aligned)
+
+    def beats(one: str, other: str) -> bool:
+        return merits(one) != merits(other) and all(map(int.__ge__, merits(one), merits(other)))
+
+    best = [topic for topic in candidates if not any(beats(other, topic) for other in candidates)]
+    if len(best) > 1:
+        raise DepthError(f"it may be {' or '.join(sorted(best))}. Name one with --depth-topic")
+    return best[0] if best else None
+
+
+def shared_start(topic: str, other: str) -> int:
+    """How many of their first namespaces are the same."""
+    return sum(takewhile(bool, map(str.__eq__, topic.split("/"), other.split("/"))))
+
+
+def _telling_word(topic: str, words: set[str]) -> str | None:
+    """The last of `words` in it. In /depth_camera/image, and in /rgb_to_depth/image, `depth` does not tell."""
+    name = re.sub(r"_to_\w+|depth_?(cam|sensor)[a-z]*", "", raw_topic(topic).lower())
+    return next((word for word in reversed(re.findall(r"[a-z]+", name)) if word in words), None)
 
 
 def _is_grey16_png(data: np.ndarray) -> bool:

@@ -13,15 +13,15 @@ from pathlib import Path
 import numpy as np
 
 from phier.core.errors import DatasetError, ImageError
-from phier.core.images import read_image
+from phier.core.images import PICTURES, read_image
 from phier.data.recordings.bag import read_bag
-from phier.data.recordings.cameras import named_topics, survey, usual_topics
+from phier.data.recordings.cameras import picture_topics, survey
 from phier.data.recordings.frame import Damage, Frame
+from phier.data.recordings.geometry import BagGeometry, Declared, Geometry
 from phier.data.recordings.video import read_video
 
 logger = logging.getLogger(__name__)
 
-PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm")
 BAGS = (".bag", ".mcap", ".db3", ".zstd")
 SECOND = 1e9
 
@@ -32,17 +32,20 @@ class Footage:
     read: Callable[[], Iterator[Frame | Damage]]
     camera: str
     times: list[int]  # of its frames
+    declared: Declared
+    geometry: BagGeometry | None
 
     @staticmethod
-    def open(source: Path, topic: str | None, rate: float) -> Footage:
+    def open(source: Path, topic: str | None, rate: float, declared: Declared | None = None) -> Footage:
         """`rate` is the frames a second of a folder of pictures. A bag with several cameras needs a `topic`."""
         if not source.exists():
             raise DatasetError(f"there is nothing at {source}. Give a video, a bag or a folder of pictures")
         files = sorted(source.iterdir(), key=_natural_order) if source.is_dir() else [source]
-        if any(one.suffix.lower() in BAGS for one in files):
+        declared = declared or Declared()
+        if is_bag := any(one.suffix.lower() in BAGS for one in files):
             read: Callable[[], Iterator[Frame | Damage]] = partial(read_bag, source)
-        elif topic:
-            raise DatasetError(f"{source} is no bag, so it has no topics. Leave out --topic")
+        elif topic or declared.depth_topics or declared.depth_scale:
+            raise DatasetError(f"{source} is no bag. Leave out --topic, --depth-topic and --depth-scale")
         elif source.is_dir():
             pictures = [one for one in files if one.suffix.lower() in PICTURES and not one.name.startswith(".")]
             read = partial(_read_pictures, pictures, source.name, rate)
@@ -52,10 +55,11 @@ class Footage:
         if not cameras:
             cause = "; ".join(warnings[:3]) or "it holds no picture"
             raise DatasetError(f"cannot read a frame of {source}: {cause}. Give a video, a bag or a folder of pictures")
-        chosen = named_topics(source, cameras, [topic]) if topic else usual_topics(cameras)[0]
+        chosen = picture_topics(source, cameras, [topic] if topic else [], declared.depth_topics)[0]
         if len(chosen) != 1:
             raise DatasetError(f"{source} has {len(chosen)} cameras. Choose one with --topic: {', '.join(cameras)}")
-        return Footage(source, read, chosen[0], cameras[chosen[0]].times)
+        geometry = BagGeometry(source, cameras, chosen, declared) if is_bag else None
+        return Footage(source, read, chosen[0], cameras[chosen[0]].times, declared, geometry)
 
     @property
     def rate(self) -> float:
@@ -63,7 +67,7 @@ class Footage:
         steps = np.diff(self.times)
         return SECOND / float(np.median(steps[steps > 0])) if (steps > 0).any() else 1.0
 
-    def pictures(self) -> Iterator[tuple[float, np.ndarray | None]]:
+    def pictures(self) -> Iterator[tuple[float, np.ndarray | None, Geometry]]:
         """Each with its seconds since the first; None for one that is broken. Losses are logged at the end."""
         faults: Counter[str] = Counter()
         damages: dict[str, None] = {}
@@ -71,14 +75,17 @@ class Footage:
             if isinstance(item, Damage):
                 damages[item.warning] = None
             elif item.camera == self.camera:
+                geometry = Geometry(up=self.declared.up)
                 try:
                     picture = item.picture()
                 except ImageError as error:
                     picture, faults[str(error)] = None, faults[str(error)] + 1
-                yield (item.time - self.times[0]) / SECOND, picture
+                if self.geometry and picture is not None:
+                    geometry = self.geometry.of(self.camera, item.time, (picture.shape[1], picture.shape[0]))
+                yield (item.time - self.times[0]) / SECOND, picture, geometry
         if faults.total() == len(self.times):
             raise DatasetError(f"no frame of {self.source} is a picture: {next(iter(faults))}")
-        for warning in damages:
+        for warning in (*damages, *(self.geometry.warnings if self.geometry else ())):
             logger.warning("warning: %s", warning)
         if faults:
             logger.warning("warning: left out %d frames; the first because %s", faults.total(), next(iter(faults)))

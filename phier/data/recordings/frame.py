@@ -15,6 +15,8 @@ class Shows(IntEnum):
     PICTURE = 0
     PERHAPS_DEPTH = 1
     DEPTH = 2
+    OTHER = 3  # a measurement, such as confidence, disparity, or infrared in the encoding of depth
+    UNREAD = 4  # a broken message, which tells nothing of its topic
 
 
 @dataclass(frozen=True)

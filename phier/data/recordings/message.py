@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import struct
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -11,6 +13,8 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from phier.core.errors import ImageError
+from phier.data.recordings import realsense
+from phier.data.ros_transports import ZSTD_MAGIC, unwrapped
 
 RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 FFMPEG, FOXGLOVE_VIDEO = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket", "foxglove_msgs/msg/CompressedVideo"
@@ -24,7 +28,8 @@ _DEFINITIONS = {
     FOXGLOVE_VIDEO: _FOXGLOVE,
     "foxglove_msgs/msg/CompressedImage": _FOXGLOVE,
 }
-ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_CALIBRATION = ("std_msgs/msg/String", "std_msgs/msg/Float32", "geometry_msgs/msg/Transform")  # of the Viewer
+_UNIT = struct.Struct("<f")
 
 
 @dataclass(frozen=True)
@@ -42,15 +47,31 @@ class Message:
 
     @property
     def is_image(self) -> bool:
-        return self.topic.kind not in (CAMERA_INFO, TRANSFORMS)
+        return self.topic.kind not in (CAMERA_INFO, TRANSFORMS, *_CALIBRATION)
+
+    @property
+    def depth_unit(self) -> float | None:
+        """In metres. Later releases of the RealSense SDK put it behind each image of a .bag, outside its type."""
+        if self.topic.kind == RAW and self.topic.ros1_definition is not None and realsense.IMAGE.match(self.topic.name):
+            with suppress(ImageError):
+                self._deserialised(self.data[: -_UNIT.size])
+                return float(_UNIT.unpack(self.data[-_UNIT.size :])[0])
+        return None
 
     def fields(self) -> Any:
+        """What came by the zstd transport has those of an Image."""
+        fields = unwrapped(self._deserialised(self.data if self.depth_unit is None else self.data[: -_UNIT.size]))
+        if hasattr(fields, "encoding") and realsense.IMAGE.match(self.topic.name):
+            fields.encoding = realsense.ENCODINGS.get(fields.encoding, fields.encoding)
+        return fields
+
+    def _deserialised(self, data: bytes) -> Any:
         try:
             store = _types(self.topic)
             if self.topic.ros1_definition is not None:
-                return store.deserialize_ros1(self.data, self.topic.kind)
-            packed = self.data.startswith(ZSTD_MAGIC)  # by `ros2 bag record --compression-mode message`
-            data = zstandard.ZstdDecompressor().decompressobj().decompress(self.data) if packed else self.data
+                return store.deserialize_ros1(data, self.topic.kind)
+            packed = data.startswith(ZSTD_MAGIC)  # by `ros2 bag record --compression-mode message`
+            data = zstandard.ZstdDecompressor().decompressobj().decompress(data) if packed else data
             return store.deserialize_cdr(data, self.topic.kind)
         except Exception as error:  # rosbags' generated code meets damage with many kinds
             raise ImageError(f"the message is no whole {self.topic.kind}") from error
@@ -67,9 +88,10 @@ def stamp_of(header: Any) -> int:
 
 
 def image_topic(name: str, kind: str, encoding: str, definition: bytes = b"") -> Topic | None:
-    """Also one of CameraInfo or transforms. None for every other topic, of which nothing more is read."""
+    """Also one of CameraInfo, transforms or calibration. None for every other topic, of which nothing more is read."""
     kind = kind if "/msg/" in kind else kind.replace("/", "/msg/")
-    if kind not in (RAW, COMPRESSED, CAMERA_INFO, *_DEFINITIONS) or encoding not in ("cdr", "ros1"):
+    calibration = _CALIBRATION if realsense.CALIBRATION.fullmatch(name) else ()
+    if kind not in (RAW, COMPRESSED, CAMERA_INFO, *_DEFINITIONS, *calibration) or encoding not in ("cdr", "ros1"):
         return None
     return Topic(name, kind, definition if encoding == "ros1" else None)
 

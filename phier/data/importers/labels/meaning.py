@@ -1,4 +1,4 @@
-"""What an image's COCO annotations mean. COCO has no facts, so they come from categories' names and from attributes."""
+"""What an image's marks mean. The formats have no facts, so they come from categories' names and from attributes."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from functools import partial
 
 from phier.core.errors import ConfigError, DatasetError, QueryError
 from phier.core.instance import Box
-from phier.core.query import Fact, Query, is_name, name_key, name_words, parse_query
-from phier.data.importers.coco_files import Annotation, Category
+from phier.core.query import Fact, Query, Term, is_name, name_key, name_words, parse_query
+from phier.data.importers.labels.sheet import Mark
 from phier.predicates.hierarchy import Hierarchy
 from phier.storage.shipped import HIERARCHY
 
@@ -25,11 +25,11 @@ _WRITTEN_AS_QUERY = re.compile(r"\(.*\)|(not\s+)?[^\s(]+\(.*\)", re.IGNORECASE) 
 
 @dataclass(frozen=True)
 class Marked:
-    """An annotation, with its box in the image as it is on disk."""
+    """A mark, with its box in the image as it is on disk."""
 
     meaning: str | Query  # of its category
     box: Box | None
-    annotation: Annotation
+    source: Mark
 
     @property
     def name(self) -> str | None:
@@ -43,7 +43,7 @@ class Marked:
 @dataclass
 class Labels:
     facts: dict[Fact, bool] = field(default_factory=dict)
-    boxes: dict[str, Box] = field(default_factory=dict)
+    boxes: dict[str, Box] = field(default_factory=dict)  # of `cup`, or of `cup#1` and `cup#2`
     attributes: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
@@ -53,18 +53,25 @@ class Interpreter:
         self._given = {name_key(name): (name, _given_meaning(text)) for name, text in meanings}
         self._hierarchy, self._left_out = Hierarchy.read(HIERARCHY), left_out
 
-    def check_given(self, categories: Sequence[Category]) -> None:
-        names = {name_key(category.name): category.name for category in categories}
+    def check_given(self, categories: Sequence[str]) -> None:
+        names = {name_key(category): category for category in categories}
         if unknown := [name for key, (name, _) in self._given.items() if key not in names]:
             raise ConfigError(f"the export has no category {unknown[0]!r}. It has: {', '.join(names.values())}")
 
-    def meaning(self, category: Category) -> str | Query:
-        if given := self._given.get(name_key(category.name)):
+    def meaning(self, category: str) -> str | Query:
+        if given := self._given.get(name_key(category)):
             return given[1]
-        name = unicodedata.normalize("NFC", category.name)
+        name = unicodedata.normalize("NFC", category)
         if meaning := _query(name) or name_words(re.sub(r"[^\w'.-]+", " ", name)).lstrip("'. "):
             return meaning
-        raise DatasetError(f"the category {category.name!r} is no name. Say what it is, with --category")
+        raise DatasetError(f"the category {category!r} is no name. Say what it is, with --category")
+
+    def mentioned(self, marks: Sequence[Mark]) -> set[str]:
+        """The objects that these may be about, with a box or not."""
+        names = {name_words(str(value)) for mark in marks for value in mark.attributes.values()}
+        for meaning in (self.meaning(mark.category) for mark in marks):
+            names |= {meaning} if isinstance(meaning, str) else {Term.of(one).name for one in meaning.fact.arguments}
+        return names
 
     def labels(self, marks: Sequence[Marked], where: str) -> Labels:
         labels, objects = Labels(), _number(marks)
@@ -83,9 +90,8 @@ class Interpreter:
 
     def _queries(self, mark: Marked, name: str | None, labels: Labels) -> Iterator[Query]:
         if isinstance(mark.meaning, Query):
-            yield from self._with_opposite(mark.meaning)
-        attributes = mark.annotation.attributes
-        for key, value in attributes.items() if isinstance(attributes, dict) else ():
+            yield from self._with_opposite(Query(mark.meaning.fact, mark.meaning.negated == mark.source.holds))
+        for key, value in mark.source.attributes.items():
             text = str(value).strip().lower()
             if name_key(key) in _TOOLS_OWN or text in _NO_VALUE:
                 continue
