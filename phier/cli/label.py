@@ -28,7 +28,7 @@ def register(commands: Commands) -> None:
     add("--query", action="append", default=[], help="a fact to label in each picture; may be repeated")
     add("--port", type=_port, default=0, metavar="N", help="the port to listen on (default: a free one)")
     add("--out", type=Path, metavar="DIR", help="where an import goes (default: in or beside what is imported)")
-    add("--count", type=at_least(1), default=100, help="frames to import from each camera (default: %(default)s)")
+    add("--count", type=at_least(1), help="frames to import from each camera (default: as last time, or 100)")
     add("--topic", action="append", default=[], help="of a bag; may be repeated (default: every image topic)")
 
 
@@ -40,7 +40,7 @@ def _port(text: str) -> int:
 
 def run(options: argparse.Namespace) -> None:
     """Label pictures in a browser, and teach a model from them."""
-    for package in ("flask", "waitress"):
+    for package in ("flask", "simplejson", "waitress"):
         if importlib.util.find_spec(package) is None:
             raise MissingExtraError(package, "label")
     from waitress.server import create_server

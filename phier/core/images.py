@@ -17,7 +17,7 @@ from phier.core.errors import ImageError, RegionError
 
 ImageLike = str | PathLike[str] | Image.Image | np.ndarray
 
-PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".heic", ".heif")
+PICTURES = (".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".heic", ".heif")
 MAX_PIXELS = 80_000_000
 CROP_MARGIN = 0.08  # of a region's size, on each side
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, field_validator
 
 from phier.core.depth import Numbers, Vector
 from phier.core.errors import DatasetError, QueryError
@@ -36,7 +36,7 @@ class _Row(BaseModel):
 
     model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
-    image: str = Field(min_length=1)
+    image: str  # with no constraint, under which pydantic would refuse a name that is not UTF-8
     facts: dict[str, bool | None]
     hidden_facts: dict[str, bool | None] = {}
     group: str | None = None
@@ -84,7 +84,7 @@ class Sample:
 def read_dataset(path: Path, missing_ok: bool = False) -> list[Sample]:
     """Read a dataset folder, or a labels file by its own path. Rows of one image are merged.
 
-    With `missing_ok`, an image that does not exist is no error.
+    An image that does not exist is left out if its rows label nothing, and else an error. `missing_ok` keeps both.
     """
     samples: dict[Path, Sample] = {}
     for file in _label_files(path):
@@ -93,14 +93,15 @@ def read_dataset(path: Path, missing_ok: bool = False) -> list[Sample]:
             for line, content in read_label_csv(file) if file.suffix.lower() == ".csv" else _read_jsonl(file):
                 where = f"{file}, line {line}"
                 row = validate(_Row, content, where, DatasetError)
-                image = (
-                    image_path(file.parent, row.image) if missing_ok else existing_image(file.parent, row.image, where)
-                )
-                _merge(samples.setdefault(image, Sample(image)), row, file.parent, where)
+                image = image_path(file.parent, row.image)
+                if not missing_ok and _labels_anything(row):
+                    existing_image(file.parent, row.image, where)
+                if missing_ok or image.is_file():
+                    _merge(samples.setdefault(image, Sample(image)), row, file.parent, where)
         except UnicodeDecodeError as error:
             raise DatasetError(f"{file} is not UTF-8 text. Save it as UTF-8") from error
     if not samples:
-        raise DatasetError(f"{path} lists no image. Add a row for each labelled image")
+        raise DatasetError(f"{path} lists no image that exists. Add a row for each labelled image")
     _share_group_splits(list(samples.values()), path)
     return list(samples.values())
 
@@ -117,12 +118,18 @@ def hold_out(samples: list[Sample], share: float, seed: int) -> tuple[list[Sampl
 
 
 def _label_files(path: Path) -> list[Path]:
-    files = [path] if path.is_file() else [path / name for name in (JSONL_FILE, CSV_FILE) if (path / name).is_file()]
+    """The CSV first, so that its images keep their order when some of them get a row of boxes."""
+    files = [path] if path.is_file() else [path / name for name in (CSV_FILE, JSONL_FILE) if (path / name).is_file()]
     if not files:
         raise DatasetError(
             f"there is no dataset at {path}. Give a folder with {JSONL_FILE} or {CSV_FILE}, as `phier render` makes"
         )
     return files
+
+
+def _labels_anything(row: _Row) -> bool:
+    labels = [*row.facts.values(), *row.hidden_facts.values()]
+    return any(label is not None for label in labels) or bool(row.boxes or row.masks or row.attributes)
 
 
 def _read_jsonl(file: Path) -> Iterator[tuple[int, object]]:

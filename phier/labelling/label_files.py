@@ -7,19 +7,36 @@ import csv
 import io
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
+
+import simplejson
 
 from phier.core.files import replacing
 from phier.core.instance import Box
 from phier.core.query import Fact, name_key, parse_query
 from phier.data.dataset import image_path
 from phier.data.label_csv import COLUMNS, find_header, read_rows, rejoin_query
+from phier.storage.dataset_folder import FORMAT_VERSION, INFO_FILE, read_info
 
 SKIPPED = "skipped"  # a row's key: the facts that someone chose not to label
+
+
+def _spell(content: object, indent: int | None = None) -> str:
+    """Numbers are read as decimals, and so keep all their digits here. A float drops the nanoseconds of a stamp."""
+    text: str = simplejson.dumps(content, ensure_ascii=False, allow_nan=True, indent=indent)
+    return text.encode("utf-8", "backslashreplace").decode()  # a file's name may not be UTF-8
+
+
+def update_info(folder: Path, changes: Mapping[str, object]) -> None:
+    """The other keys of dataset.json stay."""
+    info = {"format_version": FORMAT_VERSION, **read_info(folder, Decimal), **changes}
+    with replacing(folder / INFO_FILE) as scratch:
+        scratch.write_text(_spell(info, indent=2) + "\n", encoding="utf-8")
 
 
 @dataclass
@@ -37,6 +54,7 @@ class LabelFile:
         self._lines = io.StringIO(content.decode(self._encoding), newline="").readlines()
         self._newline = next((end for line in self._lines[:1] if (end := _ending(line))), "\n")
         self._rows: dict[Path, list[Row]] = {}
+        self._changed = False
         self._locate = cache(partial(image_path, path.parent))
 
     def listed(self, image: Path) -> Iterator[Fact]:
@@ -47,15 +65,22 @@ class LabelFile:
         """`name` is the image as the files spell it."""
         raise NotImplementedError
 
+    def remove(self, image: Path, fact: Fact) -> None:
+        """So that the image's rows no longer name it."""
+        raise NotImplementedError
+
     def name(self, image: Path) -> str | None:
         raise NotImplementedError
 
     def save(self) -> None:
+        if not self._changed:
+            return
         target = self.path.resolve()  # so that a link stays one
         with replacing(target) as scratch:
             scratch.write_bytes("".join(self._lines).encode(self._encoding))
             if target.exists():
                 shutil.copymode(target, scratch)
+        self._changed = False
 
     def _append(self, image: Path, content: object) -> Row:
         if self._lines and not _ending(self._lines[-1]) and self._lines[-1]:
@@ -66,6 +91,7 @@ class LabelFile:
 
     def _replace(self, row: Row, text: str) -> None:
         self._lines[row.line] = text + _ending(self._lines[row.line])
+        self._changed = True
 
 
 def _ending(line: str) -> str:
@@ -77,7 +103,7 @@ class JsonlFile(LabelFile):
         super().__init__(path)
         for index, line in enumerate(self._lines):
             if line.strip():
-                content = json.loads(line)
+                content = json.loads(line, parse_float=Decimal)
                 self._rows.setdefault(self._locate(str(content["image"])), []).append(Row(index, content))
 
     def name(self, image: Path) -> str | None:
@@ -105,6 +131,14 @@ class JsonlFile(LabelFile):
             row.content["facts"][text] = None if label is None else label != parse_query(text).negated
             self._write(row)
 
+    def remove(self, image: Path, fact: Fact) -> None:
+        for row in self._rows.get(image, ()):
+            others = {text: one for text, one in row.content["facts"].items() if parse_query(text).fact != fact}
+            if len(others) < len(row.content["facts"]):
+                row.content["facts"] = others
+                self._write(row)
+        self.set_skipped(image, "", fact, False)
+
     def set_skipped(self, image: Path, name: str, fact: Fact, skipped: bool) -> None:
         for row in self._rows.get(image, ()):
             others = [text for text in _skipped(row) if name_key(str(text)) != name_key(str(fact))]
@@ -117,16 +151,17 @@ class JsonlFile(LabelFile):
             else:  # the key is the user's own there
                 self._set(self.add_image(image, name), SKIPPED, [str(fact)])
 
-    def set_box(self, image: Path, name: str, thing: str, box: Box | None) -> None:
-        places = [
-            (row, key)
-            for row in self._rows.get(image, ())
-            for key in row.content.get("boxes", ())
-            if name_key(key) == name_key(thing)
-        ]
-        for row, key in places or [(self._last_row(image, name), thing)]:
-            boxes = {**row.content.get("boxes", {}), key: box}
-            self._set(row, "boxes", {one: corners for one, corners in boxes.items() if corners})
+    def set_boxes(self, image: Path, name: str, thing: str, boxes: Sequence[Box] | None) -> None:
+        """One list takes the place of all that was written of the thing, as `cup#1` too. None leaves nothing."""
+        place = None
+        for row in self._rows.get(image, ()):
+            old = row.content.get("boxes", {})
+            if keys := [key for key in old if name_key(key.partition("#")[0]) == name_key(thing)]:
+                self._set(row, "boxes", {key: one for key, one in old.items() if key not in keys})
+                place, thing = row, keys[0].partition("#")[0].strip()
+        if boxes is not None:
+            row = place or self._last_row(image, name)
+            self._set(row, "boxes", {**row.content.get("boxes", {}), thing: boxes})
 
     def _last_row(self, image: Path, name: str) -> Row:
         return self._rows[image][-1] if image in self._rows else self.add_image(image, name)
@@ -138,8 +173,7 @@ class JsonlFile(LabelFile):
         self._write(row)
 
     def _write(self, row: Row) -> None:
-        text = json.dumps(row.content, ensure_ascii=False)
-        self._replace(row, text.encode("utf-8", "backslashreplace").decode())  # a file's name may not be UTF-8
+        self._replace(row, _spell(row.content))
 
 
 def _skipped(row: Row) -> list[object]:
@@ -169,8 +203,7 @@ class CsvFile(LabelFile):
         return (parse_query(text).fact for row in self._rows.get(image, ()) if (text := self._text(row)))
 
     def set_label(self, image: Path, name: str, fact: Fact, label: bool | None) -> None:
-        own = self._rows.get(image, [])
-        rows = [row for row in own if self._text(row) and parse_query(self._text(row)).fact == fact]
+        own, rows = self._rows.get(image, []), self._naming(image, fact)
         if not rows:
             rows = [row for row in own if not self._text(row)][:1] or [self._append(image, [""] * len(self._header))]
             # A leading hyphen means nothing to us, and a formula to a spreadsheet.
@@ -179,8 +212,22 @@ class CsvFile(LabelFile):
             row.content[self._label] = (
                 "" if label is None else str(label != parse_query(self._text(row)).negated).lower()
             )
-            csv.writer(text := io.StringIO(), delimiter=self._delimiter).writerow(row.content)
-            self._replace(row, text.getvalue().removesuffix("\r\n"))
+            self._write(row)
+
+    def remove(self, image: Path, fact: Fact) -> None:
+        """The row stays, with its other cells."""
+        for row in self._naming(image, fact):
+            row.content[self._query] = row.content[self._label] = ""
+            self._write(row)
+
+    def _naming(self, image: Path, fact: Fact) -> list[Row]:
+        return [
+            row for row in self._rows.get(image, ()) if (text := self._text(row)) and parse_query(text).fact == fact
+        ]
+
+    def _write(self, row: Row) -> None:
+        csv.writer(text := io.StringIO(), delimiter=self._delimiter).writerow(row.content)
+        self._replace(row, text.getvalue().removesuffix("\r\n"))
 
     def _text(self, row: Row) -> str:
         return str(row.content[self._query]).strip()

@@ -102,7 +102,7 @@ def teach(
 def _usable(pictures: Sequence[Picture], thumbnails: Thumbnails) -> tuple[list[Picture], list[str]]:
     usable: list[Picture] = []
     warnings: dict[str, None] = {}
-    for one in (one for one in pictures if one.sample.split != "test" and (one.sample.facts or one.sample.boxes)):
+    for one in (one for one in pictures if one.sample.split != "test" and (one.sample.facts or one.boxes)):
         facts = {}
         for fact, label in one.sample.facts.items():
             try:
@@ -112,7 +112,7 @@ def _usable(pictures: Sequence[Picture], thumbnails: Thumbnails) -> tuple[list[P
                 warnings[str(error)] = None
         if not thumbnails.readable(one.sample.image):
             warnings[f"{one.name} cannot be read, and was left out"] = None
-        elif facts or one.sample.boxes:
+        elif facts or one.boxes:
             usable.append(replace(one, sample=replace(one.sample, facts=facts)))
     return usable, list(warnings)
 

@@ -9,11 +9,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from phier.core.answer import Answer
-from phier.core.query import Fact
+from phier.core.query import Fact, name_key
 from phier.labelling.store import Picture
 from phier.labelling.thumbnails import SAME, Thumbnails
 
 ENOUGH = 5  # examples of each label, as `adapt` asks for
+ENOUGH_BOXED = 3  # pictures with an object's boxes
 POOL = 200  # pictures that are weighed against each other at a time
 READING_SECONDS = 0.1  # that a pool may wait for pictures that were not read yet
 DIFFERENT = 100  # a difference between thumbnails at which a view is wholly new
@@ -29,11 +30,27 @@ class Ranking(NamedTuple):
 
 def count_labels(pictures: Iterable[Picture]) -> Counts:
     """Those that a model learns from."""
-    return Counter(item for one in pictures if one.sample.split in ("train", None) for item in one.sample.facts.items())
+    return Counter(item for one in _learned_from(pictures) for item in one.sample.facts.items())
+
+
+def count_boxed(pictures: Iterable[Picture]) -> Counter[str]:
+    """By `name_key`, the pictures from which a model learns what an object looks like."""
+    return Counter(name_key(name) for one in _learned_from(pictures) for name, boxes in one.boxes.items() if boxes)
+
+
+def _learned_from(pictures: Iterable[Picture]) -> Iterable[Picture]:
+    return (one for one in pictures if one.sample.split in ("train", None))
 
 
 def unmarked(picture: Picture, queries: Sequence[Fact]) -> list[Fact]:
     return [fact for fact in dict.fromkeys([*queries, *picture.marks]) if picture.mark(fact) is None]
+
+
+def is_open(picture: Picture, queries: Sequence[Fact], thing: str | None = None) -> bool:
+    """Whether it lacks a label; or, if a thing is given, that thing's boxes."""
+    if thing:
+        return picture.boxes_of(thing) is None
+    return not (queries or picture.marks) or bool(unmarked(picture, queries))
 
 
 def spread(pictures: Iterable[Picture]) -> list[Picture]:
@@ -47,12 +64,12 @@ def rank(
     guesses: Guesses,
     thumbnails: Thumbnails,
     passed: Collection[int] = (),
+    thing: str | None = None,
 ) -> Ranking:
-    """`passed` are pictures that the user has seen and left."""
+    """`passed` are pictures that the user has seen and left. With `thing`, they are ranked for boxing that."""
     counts, done, waiting = count_labels(pictures), list[Picture](), list[Picture]()
     for one in pictures:
-        is_open = one.number not in passed and (not (queries or one.marks) or unmarked(one, queries))
-        (waiting if is_open else done).append(one)
+        (waiting if one.number not in passed and is_open(one, queries, thing) else done).append(one)
     seen = [one.sample.image for one in _read(done[::-1], thumbnails) if thumbnails.readable(one.sample.image)]
     # Those with a guess come into the first pool, and those that only a check or a score will use into the last.
     waiting = sorted(spread(waiting), key=lambda one: (one.sample.split in ("val", "test"), one.number not in guesses))
@@ -64,7 +81,8 @@ def rank(
         unreadable += [one for one in pool if not thumbnails.readable(one.sample.image)]
         pool = [one for one in pool if thumbnails.readable(one.sample.image)]
         scores = {
-            one.number: min(difference / DIFFERENT, 1) + _worth(unmarked(one, queries), guesses.get(one.number), counts)
+            one.number: min(difference / DIFFERENT, 1)
+            + (0 if thing else _worth(unmarked(one, queries), guesses.get(one.number), counts))
             for one, difference in zip(
                 pool, thumbnails.differences([one.sample.image for one in pool], seen), strict=True
             )
@@ -75,7 +93,7 @@ def rank(
             return Ranking(
                 sorted((one for one in pool if one.number in scores), key=lambda one: -scores[one.number]), copies
             )
-    return Ranking(unreadable, copies)
+    return Ranking([] if thing else unreadable, copies)
 
 
 def _read(pictures: Sequence[Picture], thumbnails: Thumbnails) -> list[Picture]:

@@ -2,65 +2,53 @@
 
 from __future__ import annotations
 
-import io
-import math
-from functools import lru_cache
-from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal
 
 from flask import Flask, Response, render_template, request
-from PIL import Image
 from pydantic import BaseModel, ConfigDict
 from werkzeug.exceptions import HTTPException
 
-from phier.core.answer import Answer
-from phier.core.errors import ImageError, PhierError, RegionError, RequestError
-from phier.core.images import read_image
+from phier.core.errors import PhierError, RegionError, RequestError
 from phier.core.instance import Box
 from phier.core.query import Fact, Term, parse_query, parse_term
 from phier.core.settings import validate
+from phier.labelling.description import Json, as_sent, describe
 from phier.labelling.guard import guard
-from phier.labelling.order import ENOUGH, count_labels, rank
+from phier.labelling.order import is_open, rank
 from phier.labelling.store import ChangedElsewhereError, Mark, Store
 from phier.labelling.worker import Worker
 from phier.predicates.vocabulary import check_learnable
 
-LONGEST_SIDE = 1600  # in pixels, as a picture is sent
 MAX_REQUEST_BYTES = 1_000_000
-
-Json = dict[str, Any]
 
 
 class _Body(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class _Query(_Body):
+class _Listing(_Body):
+    name: str  # a query, or an object
+    erase: int | None = None  # with its labels, if they are this many
+
+
+class _Marking(_Body):
     query: str
-
-
-class _Marking(_Query):
     mark: Mark
     was: Mark  # what the page showed. If that is no longer so, nothing is saved.
 
 
 class _Boxing(_Body):
     name: str
-    box: Box | None
-    was: Box | None
+    boxes: list[Box] | None
+    was: list[Box] | None
 
 
 class _Next(_Body):
     order: Literal["useful", "all", "labelled"]
     after: int = 0
     backwards: bool = False
-    passed: frozenset[int] = frozenset()
-
-
-class _Sent(NamedTuple):
-    width: int  # of the picture itself
-    height: int
-    jpeg: bytes
+    passed: list[int] = []  # in the order in which they were left
+    thing: str | None = None  # that is being boxed
 
 
 def make_app(store: Store, worker: Worker, token: str) -> Flask:
@@ -71,10 +59,13 @@ def make_app(store: Store, worker: Worker, token: str) -> Flask:
     @app.errorhandler(PhierError)
     @app.errorhandler(OSError)
     @app.errorhandler(HTTPException)
-    def refuse(error: Exception) -> tuple[Json, int]:
+    def refuse(error: Exception) -> tuple[Json | str, int]:
         if isinstance(error, HTTPException):
-            return {"error": error.description}, error.code or 500
-        return {"error": str(error)}, 409 if isinstance(error, ChangedElsewhereError) else 400
+            text, code = error.description, error.code or 500
+        else:
+            text, code = str(error), 409 if isinstance(error, ChangedElsewhereError) else 400
+        is_opened = "text/html" in request.headers.get("Accept", "")  # by a person, and not by the page's script
+        return render_template("refusal.html", text=text) if is_opened else {"error": text}, code
 
     @app.get("/")
     def page() -> str:
@@ -82,11 +73,11 @@ def make_app(store: Store, worker: Worker, token: str) -> Flask:
 
     @app.get("/pictures/<int:number>.jpg")
     def image(number: int) -> Response:
-        return Response(_sent(store.picture(number).sample.image).jpeg, mimetype="image/jpeg")
+        return Response(as_sent(store.picture(number), whole="whole" in request.args).jpeg, mimetype="image/jpeg")
 
     @app.get("/pictures/<int:number>")
     def picture(number: int) -> Json:
-        return _describe(store, worker, number)
+        return describe(store, worker, number)
 
     @app.post("/pictures/<int:number>/mark")
     def mark(number: int) -> Json:
@@ -94,41 +85,57 @@ def make_app(store: Store, worker: Worker, token: str) -> Flask:
         store.set_mark(number, _positive(body.query), body.mark, body.was)
         return picture(number)
 
-    @app.post("/pictures/<int:number>/box")
-    def box(number: int) -> Json:
+    @app.post("/pictures/<int:number>/boxes")
+    def boxes(number: int) -> Json:
         body = validate(_Boxing, request.json, "the request", RequestError)
-        if body.box:
-            (x0, y0, x1, y1), (width, height, _) = body.box, _sent(store.picture(number).sample.image)
+        for x0, y0, x1, y1 in {*(body.boxes or ())} - {*(body.was or ())}:
+            width, height, _ = as_sent(store.picture(number))
             if not (x0 < x1 and y0 < y1 and x0 < width and y0 < height and min(x1, y1) > 0):
                 raise RegionError("the box is empty or outside the picture", width, height)
-        store.set_box(number, parse_term(body.name), body.box, body.was)
+        store.set_boxes(number, _plain(body.name), body.boxes, body.was)
         return picture(number)
 
     @app.post("/next")
     def following() -> Json:
-        body, pictures = validate(_Next, request.json, "the request", RequestError), store.pictures().values()
+        body = validate(_Next, request.json, "the request", RequestError)
+        pictures, queries = store.pictures(), store.queries()
         if body.order == "useful":
-            best, copies = rank(pictures, store.queries(), worker.answers, worker.thumbnails, body.passed)
-            return {"number": best[0].number if best else None, "copies": copies}
-        numbers = [one.number for one in pictures if body.order == "all" or one.sample.facts or one.boxes]
+            best, copies = rank(
+                pictures.values(), queries, worker.answers, worker.thumbnails, {*body.passed}, body.thing
+            )
+            if best:
+                return {"number": best[0].number}
+            left = [one for one in body.passed if one in pictures and is_open(pictures[one], queries, body.thing)]
+            return {"number": left[0] if left else None, "left": len(left), "copies": copies}
+        numbers = [one.number for one in pictures.values() if body.order == "all" or one.sample.facts or one.boxes]
         if body.backwards:
-            return {"number": max((number for number in numbers if number < body.after), default=None)}
-        return {"number": min((number for number in numbers if number > body.after), default=None)}
+            numbers.reverse()
+        ahead = [one for one in numbers if (one < body.after if body.backwards else one > body.after)]
+        return {"number": next(iter(ahead or numbers), None), "around": not ahead}
 
     @app.route("/queries", methods=["POST", "DELETE"])
     def queries() -> Json:
-        text = validate(_Query, request.json, "the request", RequestError).query
+        body = validate(_Listing, request.json, "the request", RequestError)
         if request.method == "POST":
-            store.add_query(learnable(text))
+            store.add_query(fact := learnable(body.name))
         else:
-            store.drop_query(_positive(text))
-        return {}
+            store.drop_query(fact := _positive(body.name), body.erase)
+        return {"name": str(fact)}
+
+    @app.route("/objects", methods=["POST", "DELETE"])
+    def objects() -> Json:
+        body = validate(_Listing, request.json, "the request", RequestError)
+        if request.method == "POST":
+            store.add_object(name := _plain(body.name))
+        else:
+            store.drop_object(name := body.name, body.erase)
+        return {"name": name}
 
     @app.route("/teach", methods=["GET", "POST"])
     def teach() -> Json:
         if request.method == "POST":
             worker.start_teaching()
-        return worker.teaching | {"teaching_folder": store.in_teaching_folder}
+        return worker.teaching | {"current": worker.has_taught_all(), "teaching_folder": store.in_teaching_folder}
 
     return app
 
@@ -144,60 +151,7 @@ def _positive(text: str) -> Fact:
     return query.fact
 
 
-def _describe(store: Store, worker: Worker, number: int) -> Json:
-    picture, pictures, asked = store.picture(number), store.pictures().values(), store.queries()
-    try:
-        size, fault = _sent(picture.sample.image)[:2], ""
-    except ImageError as error:
-        size, fault = (0, 0), str(error)
-    worker.want(picture)
-    guessing = not (fault or worker.fault or worker.has_guessed(picture, asked))
-    counts, answers = count_labels(pictures), {} if fault else worker.answers.get(number, {})
-    facts = list(dict.fromkeys([*asked, *picture.marks]))
-    return {
-        "number": number,
-        "name": picture.name,
-        "split": picture.sample.split,
-        "size": size,
-        "unreadable": fault,
-        "queries": [
-            {
-                "query": str(fact),
-                "everywhere": fact in asked,
-                "mark": picture.mark(fact),
-                "guess": _guess(answers[fact]) if fact in answers else None,
-                "counts": [counts[fact, True], counts[fact, False]],
-            }
-            for fact in facts
-        ],
-        "objects": [*dict.fromkeys([*(Term.of(name).name for one in facts for name in one.arguments), *picture.boxes])],
-        "boxes": [*picture.boxes.items()],
-        "found": worker.found.get(number, []),
-        "guessing": guessing,
-        "model": {"loaded": worker.loaded, "fault": worker.fault, "predicates": worker.predicates},
-        "dataset": {
-            "path": str(store.path),
-            "pictures": len(pictures),
-            "labelled": sum(bool(one.sample.facts) for one in pictures),
-            "enough": ENOUGH,
-        },
-    }
-
-
-def _guess(answer: Answer) -> Json:
-    probability = None if math.isnan(answer.probability) else answer.probability
-    return {"truth": answer.truth.name, "probability": probability, "reason": answer.reason}
-
-
-def _sent(image: Path) -> _Sent:
-    return _encode(image, image.stat().st_mtime_ns if image.exists() else 0)
-
-
-@lru_cache(maxsize=8)
-def _encode(image: Path, changed: int) -> _Sent:
-    """Never the file itself: so it is upright as the model sees it, and a row cannot have another kind of file sent."""
-    picture = Image.fromarray(read_image(image))
-    size = picture.size
-    picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-    picture.save(jpeg := io.BytesIO(), "JPEG", quality=90, subsampling=0)
-    return _Sent(*size, jpeg.getvalue())
+def _plain(text: str) -> str:
+    if (name := parse_term(text)) != (kind := Term.of(name).name):
+        raise RequestError(f"name the object plainly, as {kind}, and box each one that you see")
+    return name

@@ -6,7 +6,7 @@ import logging
 import shlex
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from itertools import islice
@@ -17,9 +17,9 @@ from phier.core.answer import Answer
 from phier.core.cause import Cause
 from phier.core.errors import PhierError
 from phier.core.instance import Box
-from phier.core.query import Fact, Term
+from phier.core.query import Fact
 from phier.labelling.order import rank
-from phier.labelling.store import Picture, Store
+from phier.labelling.store import MODELS, Picture, Store, names_in
 from phier.labelling.thumbnails import Thumbnails
 
 if TYPE_CHECKING:
@@ -40,10 +40,11 @@ class Worker:
     def __init__(self, store: Store, load: Callable[[], Model]) -> None:
         self.thumbnails = Thumbnails()
         self.answers: dict[int, dict[Fact, Answer]] = {}  # by picture. The inner ones are replaced, never changed.
-        self.found: dict[int, list[tuple[str, Box]]] = {}
+        self.found: dict[int, dict[str, list[Box]]] = {}
         self.predicates: list[tuple[str, int]] = []  # that the model knows, with their numbers of objects
         self.loaded, self.fault = False, ""
         self.teaching: dict[str, Any] = {}  # empty, or with a `stage`, an `error` or a `model`
+        self._taught_from: object = None
         self._store, self._load = store, load
         self._cache = store.home / "cache" if store.in_teaching_folder else None
         self._wanted: deque[int] = deque(maxlen=2)
@@ -51,8 +52,14 @@ class Worker:
         self._thread = threading.Thread(target=self._run, name="model", daemon=True)
         self._thread.start()
 
-    def has_guessed(self, picture: Picture, queries: Sequence[Fact]) -> bool:
-        return picture.number in self.answers and {*queries, *picture.marks} <= self.answers[picture.number].keys()
+    def has_guessed(self, picture: Picture, queries: Sequence[Fact], objects: Sequence[str]) -> bool:
+        answers, found = self.answers.get(picture.number), self.found.get(picture.number, {})
+        facts = [*queries, *picture.marks]
+        return answers is not None and {*facts} <= answers.keys() and {*names_in(facts, objects)} <= found.keys()
+
+    def has_taught_all(self) -> bool:
+        """Whether the last lesson had the labels and boxes that there are now."""
+        return "model" in self.teaching and self._taught_from == _labels(self._store.pictures().values())
 
     def want(self, picture: Picture) -> None:
         """Someone is looking at it."""
@@ -97,31 +104,31 @@ class Worker:
             except Exception as error:
                 self.teaching = {"error": _told(error)}
             return True
-        pictures, queries = self._store.pictures(), self._store.queries()
+        pictures, queries, objects = self._store.pictures(), self._store.queries(), self._store.objects()
         wanted = [pictures[number] for number in reversed(self._wanted.copy()) if number in pictures]
-        if self._guess_one(wanted, queries):
+        if self._guess_one(wanted, queries, objects):
             return True
         ranked = rank(pictures.values(), queries, self.answers, self.thumbnails).best
-        ahead = sum(self.has_guessed(one, queries) for one in ranked)
-        if ahead < AHEAD and self._guess_one(ranked, queries):
+        ahead = sum(self.has_guessed(one, queries, objects) for one in ranked)
+        if ahead < AHEAD and self._guess_one(ranked, queries, objects):
             return True
         unread = (one.sample.image for one in pictures.values() if one.sample.image not in self.thumbnails)
         return bool([self.thumbnails.readable(image) for image in islice(unread, READ_AT_ONCE)])
 
-    def _guess_one(self, pictures: Sequence[Picture], queries: Sequence[Fact]) -> bool:
+    def _guess_one(self, pictures: Sequence[Picture], queries: Sequence[Fact], objects: Sequence[str]) -> bool:
         from phier.data.cache import cached_frames
 
-        if not (picture := next((one for one in pictures if not self.has_guessed(one, queries)), None)):
+        if not (picture := next((one for one in pictures if not self.has_guessed(one, queries, objects)), None)):
             return False
         facts = list(dict.fromkeys([*queries, *picture.marks]))
-        names = dict.fromkeys(Term.of(name).name for fact in facts for name in fact.arguments)
+        names = names_in(facts, objects)
         try:
             view = self._model.view(next(cached_frames(self._model, [picture.sample], self._cache)))
             answers = view.ask(map(str, facts))
-            found = [(name, one.box) for name in names for one in view.objects(name)]
+            found = {name: [one.box for one in view.objects(name)] for name in names}
         except Exception as error:
             reason = _told(error)
-            answers, found = [Answer(str(fact), reason=reason) for fact in facts], []
+            answers, found = [Answer(str(fact), reason=reason) for fact in facts], {name: [] for name in names}
         self.found[picture.number] = found
         # Without their objects, which hold on to the frame.
         plain = (Answer(one.query, one.truth, one.probability, one.reason) for one in answers)
@@ -137,9 +144,11 @@ class Worker:
                 raise _ClosedError
             self.teaching = {"stage": stage, "done": done}
 
-        lesson = teach(self._source, [*self._store.pictures().values()], self.thumbnails, self._cache, progress)
+        pictures = [*self._store.pictures(reread=True).values()]
+        lesson = teach(self._source, pictures, self.thumbnails, self._cache, progress)
         save_model(lesson.model, folder := self._new_folder())
         logger.info("wrote %s", folder)
+        self._taught_from = _labels(pictures)
         self._model, self.predicates, self.answers, self.found = lesson.model, _known_predicates(lesson.model), {}, {}
         return {
             "model": str(folder),
@@ -156,10 +165,18 @@ class Worker:
     def _new_folder(self) -> Path:
         """Numbered as a node numbers its own, and under the same lock."""
         with self._store.locked():
-            models = self._store.home / "models"
+            models = self._store.home / MODELS
             last = max((int(path.name) for path in models.glob("*") if path.name.isdecimal()), default=0)
             (folder := models / f"{last + 1:04d}").mkdir(parents=True)
         return folder
+
+
+def _labels(pictures: Iterable[Picture]) -> object:
+    return {
+        one.number: (one.sample.facts, {name: sorted(boxes) for name, boxes in one.boxes.items()})
+        for one in pictures
+        if one.sample.facts or one.boxes
+    }
 
 
 def _known_predicates(model: Model) -> list[tuple[str, int]]:

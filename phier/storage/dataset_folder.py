@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +13,25 @@ from phier.core.files import PARTIAL, check_version, write_json
 FORMAT_VERSION = 1
 JSONL_FILE = "labels.jsonl"
 CSV_FILE = "labels.csv"
-INFO_FILE = "dataset.json"  # optional; a folder without it has format version 1
+INFO_FILE = "dataset.json"  # optional; without it, or without a version in it, a folder has format version 1
 SPLITS = ("train", "val", "test")
 
 
-def read_info(folder: Path) -> dict[str, Any]:
+def read_info(folder: Path, parse_float: Callable[[str], object] = float) -> dict[str, Any]:
     path = folder / INFO_FILE
     if not path.is_file():
         return {}
     try:
-        info = dict(json.loads(path.read_bytes()))
+        info = dict(json.loads(path.read_bytes(), parse_float=parse_float))
     except (ValueError, TypeError) as error:
         raise DatasetError(f"{path} is not a JSON object ({error}). Mend it or remove it") from error
-    check_version(info.get("format_version"), FORMAT_VERSION, path, DatasetError)
+    check_version(info.get("format_version", 1), FORMAT_VERSION, path, DatasetError)
     return info
+
+
+def read_source(folder: Path) -> dict[str, Any]:
+    """The settings of the renderer or importer that made the dataset, if one did."""
+    return source if isinstance(source := read_info(folder).get("source"), dict) else {}
 
 
 def claim_folder(out: Path, source: dict[str, object]) -> None:

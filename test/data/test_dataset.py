@@ -66,7 +66,8 @@ def test_a_wrong_csv_names_the_cause(folder, content, cause):
     ("rows", "cause"),
     [
         ([row(facts={"Open(drawer)": True}), row(facts={"not Open(drawer)": True})], "line 2.*both true and false"),
-        ([row("z")], "line 1: there is no image"),
+        ([row("z", facts={"Open(drawer)": False})], "line 1: there is no image"),
+        ([row("z")], "no image that exists"),
         ([row(facts={"Open(": True})], "line 1: malformed query"),
         ([row(facts={"Open(a)": "perhaps"})], "line 1: facts"),
         ([{"image": "images/a.png"}], "facts: Field required"),

@@ -1,6 +1,8 @@
 """`phier label` itself: what it opens, whom it answers, and what a kill leaves."""
 
 import json
+import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -9,28 +11,17 @@ from contextlib import contextmanager
 import pytest
 import requests
 import toys
+from page_rig import VIDEO, no_model, opened, photographs
 
 from phier.cli import main
-from phier.core.errors import DatasetError, OutputExistsError
+from phier.core.errors import OutputExistsError
 from phier.core.query import Fact
 from phier.data.dataset import read_dataset
+from phier.data.importers.recording import import_video
 from phier.labelling.sources import dataset_of
 
 BAG = toys.ROOT / "test" / "fixtures" / "bags" / "qos_differs"
 OPEN = Fact("Open", ("drawer",))
-
-
-def photographs(folder, count=3):
-    (toys.write_boxes(folder, count, seed=0) / "labels.jsonl").unlink()
-    return folder
-
-
-def opened(source, out=None, queries=()):
-    return dataset_of(source, out, 4, (), queries)
-
-
-def no_model():
-    raise DatasetError("there is no model here")
 
 
 @contextmanager
@@ -67,26 +58,50 @@ def test_a_folder_of_pictures_is_labelled_in_place_and_takes_in_new_ones(tmp_pat
 def test_with_out_the_folder_of_pictures_is_not_written_to(tmp_path):
     source = photographs(tmp_path / "photos")
     assert len(read_dataset(opened(source, tmp_path / "labels"))) == len([*source.iterdir()]) == 3
+    with pytest.raises(OutputExistsError, match="not made from"):
+        opened(photographs(tmp_path / "other" / "photos"), tmp_path / "labels")
 
 
-def test_sorted_folders_bring_their_labels(tmp_path):
+def test_sorted_folders_bring_their_labels_and_no_picture_beside_them_is_lost(tmp_path):
     photographs(tmp_path / "photos" / "Open(drawer)" / "true", 1)
     assert [one.facts for one in read_dataset(opened(tmp_path / "photos"))] == [{OPEN: True}]
+    shutil.copy(toys.PHOTOGRAPH, tmp_path / "photos")
+    assert [one.facts for one in read_dataset(opened(tmp_path / "photos"))] == [{OPEN: True}, {}]
 
 
 def test_a_bag_is_imported_once_and_another_source_is_not_mistaken_for_it(tmp_path):
-    out = opened(BAG, tmp_path / "out")
+    out = opened(BAG, tmp_path / "out", count=4)
     written = (out / "labels.csv").stat().st_mtime_ns
     assert (len(read_dataset(opened(BAG, out))), (out / "labels.csv").stat().st_mtime_ns) == (4, written)
-    with pytest.raises(OutputExistsError, match="not made from photos"):
+    with pytest.raises(OutputExistsError, match=r"not made from .*photos"):
         opened(photographs(tmp_path / "photos"), out)
+    with pytest.raises(OutputExistsError, match="other topics"):
+        dataset_of(BAG, out, None, ["/other"], ())
 
 
-def test_a_video_is_imported_beside_itself(tmp_path):
-    video = tmp_path / "demo.gif"  # FFmpeg reads it as any other
-    video.write_bytes((toys.ROOT / "docs" / "images" / "demo.gif").read_bytes())
-    assert dataset_of(video, None, 2, (), ()) == tmp_path / "demo-labels"
-    assert len(read_dataset(tmp_path / "demo-labels")) == 2
+def test_a_video_is_imported_beside_itself_and_anew_if_it_or_the_count_is_another(tmp_path, caplog):
+    def frames(count):
+        return (folder := opened(video, count=count)).name, len(read_dataset(folder))
+
+    video = shutil.copy(toys.ROOT / "docs" / "images" / "demo.gif", tmp_path / "demo.gif")  # FFmpeg reads any kind
+    assert [*map(frames, (2, None, 1, 2))] == [("demo-labels", 2)] * 2 + [("demo-labels-2", 1), ("demo-labels", 2)]
+    assert "demo-labels holds frames that were imported with --count 2" in caplog.text
+    shutil.rmtree(tmp_path / "demo-labels")
+    video.touch()
+    assert frames(1) == ("demo-labels-2", 1)
+    os.utime(shutil.copy(VIDEO, video), (0, 0))
+    with pytest.raises(OutputExistsError, match=r"another demo\.gif"):
+        opened(video, tmp_path / "demo-labels-2")
+    assert frames(1) == ("demo-labels-3", 1)
+
+
+def test_an_import_without_a_fingerprint_opens_unless_the_video_is_newer(tmp_path):
+    import_video(video := shutil.copy2(VIDEO, tmp_path / "a.mp4"), out := tmp_path / "out", 1, None, ())
+    older = shutil.copytree(out, tmp_path / "older")
+    assert opened(video, out) == out
+    video.touch()
+    with pytest.raises(OutputExistsError, match="before it was changed"):
+        opened(video, older)
 
 
 def test_a_teaching_folder_leads_to_its_examples():

@@ -35,9 +35,18 @@ def test_only_the_changed_row_of_a_jsonl_file_is_written_anew(tmp_path):
     store = dataset(tmp_path, jsonl=f"\ufeff{row % ('true', '[1, 2, 3, 4]')}\r\n\r\n{other}")
     (file := tmp_path / "labels.jsonl").chmod(0o640)
     store.set_mark(1, OPEN, "true", was="false")
-    store.set_box(1, "red cup", (5, 6, 7, 8), was=(1, 2, 3, 4))
-    assert file.read_bytes().decode() == f"\ufeff{row % ('false', '[5, 6, 7, 8]')}\r\n\r\n{other}"
+    store.set_boxes(1, "red cup", [(5, 6, 7, 8)], was=[(1, 2, 3, 4)])
+    assert file.read_bytes().decode() == f"\ufeff{row % ('false', '[[5, 6, 7, 8]]')}\r\n\r\n{other}"
     assert file.stat().st_mode & 0o777 == 0o640
+
+
+def test_numbered_boxes_in_several_rows_become_one_list(tmp_path):
+    rows = [{"cup#1": [5, 6, 7, 8], "plate": [1, 1, 9, 9]}, {"Cup #2": [1, 2, 3, 4]}]
+    store = dataset(
+        tmp_path, jsonl="\n".join(json.dumps({"image": "a.png", "facts": {}, "boxes": one}) for one in rows)
+    )
+    store.set_boxes(1, "cup", [(5, 6, 7, 8)], was=[(5, 6, 7, 8), (1, 2, 3, 4)])
+    assert read_dataset(tmp_path)[0].boxes_by_name() == {"plate": [(1, 1, 9, 9)], "cup": [(5, 6, 7, 8)]}
 
 
 def test_a_csv_file_keeps_its_title_columns_delimiter_and_line_breaks(tmp_path):
@@ -81,10 +90,10 @@ def test_skips_boxes_and_queries_outlast_a_restart_and_a_skip_is_no_label(tmp_pa
     (tmp_path / "dataset.json").write_text('{"format_version": 1, "owner": "me"}')
     store = dataset(tmp_path, csv="image,query,label\na.png,Open(drawer),true\n")
     store.set_mark(1, OPEN, "skip", was="true")
-    store.set_box(1, "cup", (1, 2, 3, 4), was=None)
+    store.set_boxes(1, "cup", [(1, 2, 3, 4)], was=None)
     store.add_query(ON_TOP)
     again = Store(tmp_path)
-    assert (again.picture(1).mark(OPEN), again.picture(1).boxes) == ("skip", {"cup": (1, 2, 3, 4)})
+    assert (again.picture(1).mark(OPEN), again.picture(1).boxes) == ("skip", {"cup": [(1, 2, 3, 4)]})
     assert (again.queries(), facts(tmp_path)) == ([OPEN, ON_TOP], [{}])
     assert json.loads((tmp_path / "dataset.json").read_text())["owner"] == "me"
     again.set_mark(1, OPEN, None, was="skip")
@@ -94,11 +103,15 @@ def test_skips_boxes_and_queries_outlast_a_restart_and_a_skip_is_no_label(tmp_pa
 def test_a_change_from_a_stale_view_is_refused(tmp_path):
     first, second = dataset(tmp_path, jsonl='{"image": "a.png", "facts": {}}\n'), Store(tmp_path)
     first.set_mark(1, OPEN, "true", was=None)
-    first.set_box(1, "cup", (1, 2, 3, 4), was=None)
+    first.set_boxes(1, "cup", [(1, 2, 3, 4)], was=None)
     with pytest.raises(ChangedElsewhereError):
         second.set_mark(1, OPEN, "false", was=None)
     with pytest.raises(ChangedElsewhereError):
-        second.set_box(1, "cup", (2, 2, 3, 4), was=None)
+        second.set_boxes(1, "cup", [(2, 2, 3, 4)], was=None)
+    with pytest.raises(ChangedElsewhereError):
+        second.drop_query(OPEN, erase=0)
+    with pytest.raises(ChangedElsewhereError):
+        second.drop_object("cup", erase=0)
     second.set_mark(1, ON_TOP, "false", was=None)
     assert facts(tmp_path) == [{OPEN: True, ON_TOP: False}]
 

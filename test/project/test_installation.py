@@ -100,7 +100,7 @@ def test_it_serves_the_page_with_all_its_parts(site, away, video):
         finally:
             process.kill()
     page = toys.ROOT / "phier" / "labelling" / "page"
-    assert served == {file.name: file.read_bytes() for file in page.iterdir() if file.name != "index.html"}
+    assert served == {file.name: file.read_bytes() for file in page.iterdir() if file.suffix != ".html"}
     assert Image.open(BytesIO(picture)).size == Image.open(FRAME).size
 
 

@@ -1,29 +1,40 @@
 // Talking to the server, and making elements. Names and queries only ever become text nodes.
 "use strict";
 
+const TROUBLE_MS = 5000; // for which an error outlasts the messages after it
 const $ = (id) => document.getElementById(id);
 const address = (path) => `${path}${location.search}`; // with the token
 const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 const counted = (count, thing) => `${count} ${thing}${count === 1 ? "" : "s"}`;
+const clamp = (value, low, high) => Math.max(Math.min(value, high), low);
 
 function make(tag, attributes = {}, ...children) {
-  const svg = ["g", "rect", "circle", "text"].includes(tag);
+  const svg = ["g", "rect", "circle", "text", "image"].includes(tag);
   const element = svg ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") element[name] = value;
+    if (name === "onclick") element.onclick = value;
     else element.setAttribute(name, value);
   }
   element.append(...children.filter(Boolean));
   return element;
 }
 
-// New children, with the keyboard's focus and the scroll position where they were.
+// The old elements are made like the new ones, so that a click under way, the focus and the scroll position survive.
 function refill(parent, children) {
-  const focused = parent.contains(document.activeElement) && document.activeElement.dataset.key;
-  const top = parent.scrollTop;
-  parent.replaceChildren(...children.filter(Boolean));
-  parent.scrollTop = top;
-  [...parent.querySelectorAll("button")].find((button) => button.dataset.key === focused)?.focus();
+  const wanted = children.filter(Boolean);
+  wanted.forEach((child, at) => {
+    const old = parent.childNodes[at];
+    if (!old) parent.append(child);
+    else if (old.nodeName !== child.nodeName) old.replaceWith(child);
+    else if (old instanceof Text) old.data = child.data;
+    else {
+      for (const name of old.getAttributeNames()) if (!child.hasAttribute(name)) old.removeAttribute(name);
+      for (const { name, value } of child.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+      old.onclick = child.onclick;
+      refill(old, [...child.childNodes]);
+    }
+  });
+  while (parent.childNodes.length > wanted.length) parent.lastChild.remove();
 }
 
 async function call(path, body, method = body ? "POST" : "GET") {
@@ -36,18 +47,33 @@ async function call(path, body, method = body ? "POST" : "GET") {
   return content;
 }
 
-function tell(text, bad = false) {
+let troubleTime = 0;
+function tell(text) {
   $("message").textContent = text;
-  $("message").className = bad ? "bad" : "";
+  if (Date.now() - troubleTime > TROUBLE_MS) $("trouble").textContent = "";
 }
 
-// Keys come faster than replies, so each action waits for those before it.
+function tellAlso(text) {
+  tell(`${$("message").textContent} ${text}`.trim());
+}
+
+function warn(text) {
+  [$("trouble").textContent, $("message").textContent, troubleTime] = [text, "", Date.now()];
+}
+
+// Keys come faster than replies, so each action waits for those before it. If one fails, those that wait are dropped,
+// since they were meant for what would have come of it.
 let line = Promise.resolve();
 let waiting = 0;
+let failures = 0;
 function inTurn(action) {
+  const before = failures;
   document.body.ariaBusy = ++waiting > 0;
   line = line
-    .then(action)
-    .catch((error) => tell(sentence(error.message), true))
+    .then(() => failures === before && action())
+    .catch((error) => {
+      failures++;
+      warn(sentence(error.message) + (waiting > 1 ? " What you pressed after that did nothing." : ""));
+    })
     .finally(() => (document.body.ariaBusy = --waiting > 0));
 }

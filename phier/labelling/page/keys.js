@@ -1,48 +1,76 @@
 // What each key and button does, and the start.
 "use strict";
 
+const PAUSE_MS = 1000; // a key that follows another sooner is typed on, without waiting for the screen
+let lastKeyTime = 0;
+let isTypingOn = false;
+
+const ZOOM_KEYS = { "+": () => zoomBy(2), "=": () => zoomBy(2), "-": () => zoomBy(0.5), 0: () => zoomBy(0) };
 const KEYS = {
+  ...ZOOM_KEYS,
+  o: nextObject,
+  y: acceptOffer,
+  x: rejectOffer,
+  n: () => withObject((one) => saveBoxes(one, [])),
+  b: (event) => startDraft(event.shiftKey),
+  p: pickNext,
+  delete: removeBox,
+  backspace: removeBox,
   t: () => markQuery("true"),
   f: () => markQuery("false"),
   s: () => markQuery("skip"),
   a: () => markQuery("guess"),
   c: () => markQuery(null),
+  q: () => $("predicate").focus(),
   arrowup: () => inTurn(() => choose(current - 1)),
   arrowdown: () => inTurn(() => choose(current + 1)),
   arrowleft: () => move(back),
   arrowright: () => move(next),
   u: () => inTurn(undo),
-  q: () => $("predicate").focus(),
-  o: nextObject,
-  b: startDraft,
-  delete: () => saveBox(null),
-  backspace: () => saveBox(null),
   l: () => inTurn(teach),
 };
+const BUTTONS = {
+  back: KEYS.arrowleft,
+  next: KEYS.arrowright,
+  undo: KEYS.u,
+  teach: KEYS.l,
+  "zoom-in": KEYS["+"],
+  "zoom-out": KEYS["-"],
+  "accept-box": KEYS.y,
+  "reject-box": KEYS.x,
+  "no-box": KEYS.n,
+  "remove-box": KEYS.delete,
+  "to-objects": () => goTo("objects"),
+  "to-facts": () => goTo("facts"),
+  "last-lesson": () => $("lesson").showModal(),
+};
 
-function move(step) {
-  tell("");
-  inTurn(step);
+function move(action) {
+  inTurn(() => {
+    tell("");
+    return action();
+  });
 }
 
 document.onkeydown = (event) => {
   const key = event.key?.toLowerCase();
-  if (!shown || $("lesson").open) return;
-  if (event.target.matches("input") || (event.target.matches("select") && ["arrowup", "arrowdown"].includes(key))) {
+  if (!shown || document.querySelector("dialog[open]")) return;
+  if (event.target.matches("input")) {
     if (key === "escape") event.target.blur();
     return;
   }
-  if (draft) return draftKey(event);
+  if (draft && !Object.hasOwn(ZOOM_KEYS, key)) return draftKey(event);
   const held = event.ctrlKey || event.metaKey || event.altKey;
   const action = held ? key === "z" && !event.shiftKey && KEYS.u : Object.hasOwn(KEYS, key) && KEYS[key];
   if (!action) return;
   event.preventDefault();
-  if (!event.repeat || (key.startsWith("arrow") && !waiting)) action(); // a key that is held down labels nothing
+  if (event.repeat && (waiting || !key.startsWith("arrow"))) return; // a key that is held down labels nothing
+  [isTypingOn, lastKeyTime] = [Date.now() - lastKeyTime < PAUSE_MS, Date.now()];
+  action(event);
 };
 
-for (const [id, key] of Object.entries({ back: "arrowleft", next: "arrowright", undo: "u", teach: "l", "remove-box": "delete" })) {
-  $(id).onclick = KEYS[key];
-}
+for (const [id, action] of Object.entries(BUTTONS)) $(id).onclick = () => shown && action();
+$("order").onchange = () => $("order").blur(); // or it would take letters for a choice
 
 function onSubmit(id, action) {
   $(id).onsubmit = (event) => {
@@ -59,19 +87,12 @@ onSubmit("go", () => {
 
 onSubmit("add-query", () => {
   const [predicate, objects] = [$("predicate").value.trim(), $("arguments").value.trim()];
-  if (predicate.includes("(")) editQueries(predicate, "POST");
-  else if (objects) editQueries(`${predicate}(${objects})`, "POST");
+  if (predicate.includes("(")) addQuery(predicate);
+  else if (objects) addQuery(`${predicate}(${objects})`);
   else $("arguments").focus();
 });
 
-onSubmit("add-object", () => {
-  const name = $("object").value.replace(/[_-]+|(?<=[a-z])(?=[A-Z])/g, " ").toLowerCase().trim().replace(/\s+/g, " "); // as it is saved
-  $("add-object").reset();
-  document.activeElement.blur();
-  if (name) added.push(name);
-  chooseObject(name);
-});
+onSubmit("add-object", () => addObject($("object").value));
 
 window.onresize = () => shown && drawBoxes();
-window.onfocus = () => shown && !draft && inTurn(() => show(shown.number)); // another tab may have changed it
 inTurn(start);

@@ -2,28 +2,33 @@
 "use strict";
 
 let following = null;
-let taught = null; // how many changes this tab had seen when it last taught, and the last of them
+let lastLesson = {}; // as the server told of it, which a reload asks again
 
 async function teach() {
-  const state = [undoable.length, undoable.at(-1)];
   const last = await call("teach");
-  const unchanged = last.model && taught?.every((one, at) => one === state[at]);
+  report(last.current ? last : await call("teach", {}));
   $("lesson").showModal();
-  if (unchanged) report(last);
-  else await teachAgain();
-}
-
-async function teachAgain() {
-  taught = [undoable.length, undoable.at(-1)];
-  report(await call("teach", {}));
 }
 
 async function follow() {
-  const lesson = await call("teach").catch((error) => ({ error: error.message }));
-  report(lesson);
-  if (lesson.stage) return;
-  inTurn(() => show(shown.number));
-  tell(lesson.error ? sentence(lesson.error) : "Taught. The guesses now come from the new model.", Boolean(lesson.error));
+  report(await call("teach").catch((error) => ({ error: error.message })));
+  if (lastLesson.error) warn(sentence(lastLesson.error));
+  if (!lastLesson.model) return;
+  tell("Taught. The guesses now come from the new model.");
+  askForNews();
+}
+
+// Beside a step's heading: what it still needs, or else what comes next.
+function sayNeed(name, need, done) {
+  Object.assign($(`${name}-need`), { textContent: need || done, className: need ? "hint" : "hint good" });
+}
+
+function drawTeaching() {
+  const isReady = shown.queries.some((one) => !labelsLacking(one).length) || shown.objects.some((one) => !picturesLacking(one));
+  $("last-lesson").hidden = !lastLesson.model;
+  if (lastLesson.stage) sayNeed("teach", `${lastLesson.stage}…`);
+  else if (lastLesson.model) sayNeed("teach", "", `Made ${lastLesson.model.split("/").slice(-2).join("/")}.`);
+  else sayNeed("teach", !isReady && "Needs enough boxes or labels first.", "Press L.");
 }
 
 function tallyText({ right, unknown, wrong, wrong_true: wrongTrue }) {
@@ -73,6 +78,8 @@ function missButton(miss) {
 }
 
 function report(lesson) {
+  lastLesson = lesson;
+  drawTeaching();
   clearTimeout(following);
   if (lesson.stage) {
     following = setTimeout(follow, POLL_MS);
@@ -80,6 +87,7 @@ function report(lesson) {
     return refill($("report"), [make("p", {}, `${lesson.stage}…`), make("progress", { value: lesson.done }), hint]);
   }
   if (lesson.error) return refill($("report"), [make("p", { class: "bad" }, sentence(lesson.error))]);
+  if (!lesson.model) return;
   const found = ([name, pictures, before, after]) => `${name} was found in ${before} of its ${counted(pictures, "picture")}, and now in ${after}.`;
   const node = "The running node is not changed. To have it learn from these labels:";
   const adapt = 'ros2 action send_goal /phier/adapt phier_ros/action/Adapt "{}"';
@@ -93,6 +101,6 @@ function report(lesson) {
     lesson.misses.length && make("h2", {}, "Still wrong or UNKNOWN. Open one to check its label and its boxes."),
     make("div", { id: "misses" }, ...lesson.misses.map(missButton)),
     lesson.more_misses && make("p", {}, `And ${lesson.more_misses} more.`),
-    make("p", {}, make("button", { onclick: () => inTurn(teachAgain) }, "Teach again")),
+    make("p", {}, make("button", { onclick: () => inTurn(async () => report(await call("teach", {}))) }, "Teach again")),
   ]);
 }
