@@ -7,7 +7,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from phier import moved
 from phier.core.answer import Answer, Description, Truth
 from phier.core.errors import PhierError, UnknownTruthError
 from phier.core.instance import Instance
@@ -17,8 +16,6 @@ if TYPE_CHECKING:
     from phier.learning.adaptation.report import AdaptReport
     from phier.runtime.attribute_model import AttributeModel
     from phier.runtime.model import Model
-
-moved.install()
 
 __version__ = "0.2.0"
 __all__ = [

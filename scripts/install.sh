@@ -17,7 +17,7 @@ if [ ! -x .venv/bin/pip ]; then
   fi
 fi
 
-extras=sim,planner,py-trees,export,video,label,dev
+extras=train,sim,planner,py-trees,export,video,label,dev
 if [ -f .venv/ros-prefix ]; then
   .venv/bin/pip install --upgrade pip "packaging>=24.2"  # Humble's are too old to build the package
   # Without our pinned versions, and with the robot's own: pip stops rather than replace the torch that suits its GPU.

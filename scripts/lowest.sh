@@ -12,7 +12,7 @@ fi
 "$python" -m venv --clear "$venv"
 "$venv/bin/pip" install --quiet uv
 install=("$venv/bin/uv" pip install --python "$venv/bin/python")
-"${install[@]}" --resolution lowest-direct --requirements pyproject.toml --extra video --extra sim
+"${install[@]}" --resolution lowest-direct --requirements pyproject.toml --extra train --extra video --extra sim
 "${install[@]}" hypothesis pytest
 
 # By default, tests that between them use each of those dependencies.

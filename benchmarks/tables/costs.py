@@ -1,11 +1,11 @@
-"""Time and memory, and what the fast paths do to accuracy."""
+"""Time and memory."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
 
-from benchmarks.tables.markdown import ANSWERS, Tables, by_columns, read, table
+from benchmarks.tables.markdown import Tables, read, table
 
 MODELS = ("household", "household-fast")
 COUNTS = (1, 10, 100, 1000)
@@ -81,15 +81,6 @@ def _headline(library: dict[str, float], service: dict[str, float]) -> dict[str,
     }
 
 
-def _runtimes() -> str:
-    rows: dict[str, dict[str, float]] = {}
-    for data in ("real_blocks", "real_rooms"):
-        for runtime, result in read(f"runtimes_{data}")["runtimes"].items():
-            for state, accuracy in result["states"].items():
-                rows.setdefault(state, {})[runtime] = accuracy
-    return by_columns("State", rows, {name: name for name in sorted(next(iter(rows.values())), key=len)})
-
-
 def _soak() -> str:
     soak = read("soak")
     memory, codes = soak["gigabytes"], soak["error_codes"]
@@ -115,37 +106,10 @@ def _soak() -> str:
     return table([f"In {soak['minutes']:g} minutes", ""], rows)
 
 
-def _scaling() -> str:
-    rows = (
-        [job, f"{row['usual']:,}", f"{row['usual_ms']:,.0f}", f"{row['tenfold_ms']:,.0f}"]
-        for job, row in read("scaling")["rows"].items()
-    )
-    return table(["What grows", "Usual size", "ms at that size", "ms at ten times the size"], rows)
-
-
-def _resizing() -> str:
-    results = {name: read(f"resizing_{name}") for name in ("real_blocks", "real_rooms")}
-    rows = {
-        "Pictures, facts": "{images}, {facts}",
-        "Cosine between the two resizes' features: a patch, the picture": "{cosine[patches]:.3f}, {cosine[pooled]:.3f}",
-        "Answers that change": "{changed}",
-        "Of these, between TRUE and FALSE": "{reversed}",
-        **{
-            f"{title}: bilinear, bicubic": f"{{bilinear[{key}]:.3f}}, {{bicubic[{key}]:.3f}}"
-            for key, title in ANSWERS.items()
-            if key != "answered_accuracy"
-        },
-    }
-    return table(["", *results], ([title, *map(form.format_map, results.values())] for title, form in rows.items()))
-
-
 TABLES: Tables = {
     "times": _times,
     "ratios": lambda: _by_model("From the medians", _ratios),
     "stages": lambda: _by_model("Stage", _stages),
     "cost_headline": lambda: _by_model("The node on two CPU cores", _headline),
-    "runtimes": _runtimes,
-    "resizing": _resizing,
     "soak": _soak,
-    "scaling": _scaling,
 }

@@ -45,7 +45,6 @@ def _headline() -> str:
 def _baselines() -> str:
     parts = {
         "`household`": _rows("household"),
-        "`household-0.1`": _rows("household-0.1"),
         "The box rule": _rows("household", "box_rule"),
         "SmolVLM-256M": _rows("household", "vlm"),
     }
@@ -57,14 +56,12 @@ def _baselines() -> str:
 
 
 def _absent() -> str:
-    rows = []
-    for name in ADAPTED_SETS:
-        ours, earlier = (read(f"{model}_{name}")["absent"] for model in ("household", "household-0.1"))
-        rows += [
-            (f"`{name}`", group, one["queries"], one["unknown_rate"], earlier[group]["unknown_rate"])
-            for group, one in ours.items()
-        ]
-    return table(["Set", "Absent names", "Queries", "UNKNOWN", "With `household-0.1`"], rows)
+    rows = (
+        (f"`{name}`", group, one["queries"], one["unknown_rate"])
+        for name in ADAPTED_SETS
+        for group, one in read(f"household_{name}")["absent"].items()
+    )
+    return table(["Set", "Absent names", "Queries", "UNKNOWN"], rows)
 
 
 def _coverage() -> str:

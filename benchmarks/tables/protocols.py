@@ -1,4 +1,4 @@
-"""PHIER under the paper's protocols, and on renders."""
+"""PHIER under the paper's protocols."""
 
 from __future__ import annotations
 
@@ -46,20 +46,6 @@ def _transfer() -> str:
     return table(["Method", "", *states], cells)
 
 
-def _rendered() -> str:
-    household, blocks = (_result(f"renders_{scene}", "household") for scene in ("household", "blocks"))
-    parts = [(household["as_shipped"], key) for key in ("balanced_accuracy", "unknown_rate", "wrong_true_rate")]
-    parts += [
-        (one, key)
-        for one in (household["unfamiliar"], blocks["as_shipped"])
-        for key in ("balanced_accuracy", "wrong_true_rate")
-    ]
-    names = sorted({name for result, _ in parts for name in result["predicates"]})
-    rows = ([name, *(result["predicates"].get(name, {}).get(key) for result, key in parts)] for name in names)
-    others = (f"{part}: {measure}" for part in ("Detector", "Blocks") for measure in ("accuracy", "wrong TRUE"))
-    return table(["Predicate", "Household: accuracy", "Household: UNKNOWN", "Household: wrong TRUE", *others], rows)
-
-
 def _predicates() -> str:
     columns = {
         "facts": "Facts",
@@ -104,7 +90,6 @@ TABLES: Tables = {
     "accuracy": lambda: table(["Measure", ""], _accuracy_rows()),
     "predicates": _predicates,
     "transfer": _transfer,
-    "rendered": _rendered,
     "household_methods": lambda: _methods("household", ("states", "baselines", "vlm")),
     "household_shots": lambda: _shots("household"),
     "methods": lambda: _methods("calvin", ("states", "pixel", "baselines", "vlm")),

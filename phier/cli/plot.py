@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import argparse
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import phier
 from phier.cli.common import Commands, add_command, at_least, show
-from phier.core.errors import ConfigError, OutputExistsError
+from phier.core.errors import ConfigError, MissingExtraError, OutputExistsError
 from phier.core.files import replacing
 
 if TYPE_CHECKING:
@@ -34,34 +35,36 @@ def register(commands: Commands) -> None:
 
 def run_disk(options: argparse.Namespace) -> None:
     """Draw a dataset's facts on the Poincare disk, coloured by predicate."""
+    _check(options.out)
     from phier.data.dataset import read_dataset
     from phier.learning.plots import ball_points, draw_disk
 
-    _check(options.out)
     samples = read_dataset(options.dataset)[: options.images]
     _save(draw_disk(ball_points(phier.load(options.model, options.device), samples, options.cache)), options)
 
 
 def run_shots(options: argparse.Namespace) -> None:
     """Draw accuracy against the number of examples."""
+    _check(options.out)
     from phier.learning.plots import draw_shot_curve
 
-    _check(options.out)
     _save(draw_shot_curve(options.results), options)
 
 
 def run_masks(options: argparse.Namespace) -> None:
     """Draw an image with the mask of each of a query's arguments."""
+    _check(options.out)
     from phier.core.images import read_image
     from phier.core.query import parse_query
     from phier.learning.plots import draw_masks
 
-    _check(options.out)
     image, fact = read_image(options.image), parse_query(options.query).fact
     _save(draw_masks(phier.load(options.model, options.device), image, fact, options.query), options)
 
 
 def _check(out: Path) -> None:
+    if not find_spec("matplotlib"):
+        raise MissingExtraError("matplotlib", "train")
     if out.suffix.lower() not in FORMATS:
         raise ConfigError(f"cannot tell a picture format from {out}. End it with one of {', '.join(FORMATS)}")
     if out.exists():

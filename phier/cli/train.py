@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import argparse
+from importlib.util import find_spec
 from pathlib import Path
 
 from phier.cli.common import Commands, add_command, at_least, show
+from phier.core.errors import MissingExtraError
 from phier.core.text_table import table
 from phier.storage.shipped import DEFAULT_GIGABYTES, find_recipe
 
@@ -28,6 +30,8 @@ def register(commands: Commands) -> None:
 
 def run(options: argparse.Namespace) -> None:
     """Train a model from a recipe. Run it again to resume from the last finished epoch."""
+    if not find_spec("tensorboard"):
+        raise MissingExtraError("tensorboard", "train")
     from phier.learning.training.recipe import Recipe
 
     overrides = {"dataset": options.data and tuple(options.data), "seed": options.seed}

@@ -1,4 +1,4 @@
-"""ONNX graphs with fixed shapes and no control flow, as TensorRT wants them. Each is run and compared with torch."""
+"""The pretrained networks as ONNX graphs with fixed shapes and no control flow. Each is run and compared with torch."""
 
 from __future__ import annotations
 
@@ -16,12 +16,8 @@ from torch import Tensor, nn
 
 from phier.core.errors import MissingExtraError, ModelError
 from phier.core.files import write_json
-from phier.core.query import Term
-from phier.predicates.readings import State, state_table
-from phier.predicates.vocabulary import Vocabulary
 from phier.pretrained.backbone import Features, Preprocessing
 from phier.runtime.attribute_model import AttributeModel
-from phier.runtime.facts_graph import FactsGraph, Names, has_facts_graph
 from phier.runtime.model import Model
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # which is read at the import
@@ -35,7 +31,6 @@ logging.getLogger("onnxscript").setLevel(logging.ERROR)  # it warns of each cons
 
 FORMAT_VERSION = 1
 OPSET = 18
-NAMES, STATES = 16, 128  # that facts.onnx takes
 TOLERANCE = 2e-3  # of an output's largest value
 
 
@@ -44,8 +39,8 @@ class _Graph(nn.Module):
         super().__init__()
         self.owner, self._function = owner, function
 
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self._function(self.owner, *inputs))
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self._function(self.owner, pixels))
 
 
 @torch.no_grad()
@@ -54,73 +49,37 @@ def write_graphs(model: Model | AttributeModel, folder: Path) -> dict[str, float
     folder.mkdir()
     errors: dict[str, float] = {}
 
-    def write(name: str, graph: _Graph, inputs: dict[str, Tensor], outputs: Sequence[str]) -> dict[str, Tensor]:
+    def write(name: str, graph: _Graph, preprocessing: Preprocessing, outputs: Sequence[str]) -> None:
         logger.info("writing %s.onnx", name)
-        results = dict(zip(outputs, graph(*inputs.values()), strict=True))
-        errors[name] = _write(folder / f"{name}.onnx", graph, inputs, results)
-        return results
+        pixels = preprocessing.probe(torch.device("cpu")).float()
+        errors[name] = _write(folder / f"{name}.onnx", graph, pixels, dict(zip(outputs, graph(pixels), strict=True)))
 
-    frame = _pixels(model.backbone.preprocessing)
     graph = _Graph(model.backbone, lambda backbone, pixels: _pair(backbone.encode_images(pixels)))
-    frame |= write("backbone", graph, frame, ["patches", "pooled"])
+    write("backbone", graph, model.backbone.preprocessing, ["patches", "pooled"])
     if isinstance(model, Model) and model.parts.lexicon:
-        graph = _Graph(
-            model.parts.lexicon.detector, lambda detector, pixels: vars(detector.propose(pixels[0])).values()
-        )
-        frame |= write(
-            "detector", graph, _pixels(model.parts.lexicon.detector.preprocessing), ["boxes", "directions", "offsets"]
-        )
-    if isinstance(model, Model) and has_facts_graph(model):
-        objects, fields = model.info.vocabulary.objects, len(Names._fields)
-        names = Names.of((objects * NAMES)[:NAMES], model)
-        table = _example_states(model.info.vocabulary)
-        graph = _Graph(
-            FactsGraph(model),
-            lambda facts, states, *rest: facts(rest[fields:], Names(*rest[:fields]), states),
-        )
-        write("facts", graph, {"states": table, **names._asdict(), **frame}, ["evidence", "logits", "confused"])
-        known = Names.of(objects, model)
-        np.savez(folder / "names.npz", allow_pickle=False, **{key: one.numpy() for key, one in known._asdict().items()})
+        detector = model.parts.lexicon.detector
+        graph = _Graph(detector, lambda owner, pixels: vars(owner.propose(pixels[0])).values())
+        write("detector", graph, detector.preprocessing, ["boxes", "directions", "offsets"])
     write_json(folder / "graphs.json", {"format_version": FORMAT_VERSION, "opset": OPSET, "errors": errors})
     return errors
-
-
-def _example_states(vocabulary: Vocabulary) -> Tensor:
-    """Of every trained predicate in turn, about the objects that are among the graph's names."""
-    terms = [Term(name) for name in vocabulary.objects[:NAMES]]
-    states = [
-        State(
-            vocabulary.predicates.index(one.predicate),
-            tuple(Term(slot[turn % len(slot)]) for turn, slot in enumerate(one.arguments, start)),
-        )
-        for start in range(STATES)
-        for one in vocabulary.signatures
-    ]
-    states = [one for one in states if set(one.objects) <= set(terms)]
-    return state_table((states * STATES)[:STATES], terms) if states else torch.zeros(STATES, 3, dtype=torch.long)
 
 
 def _pair(features: Features) -> tuple[Tensor, Tensor]:
     return features.patches, features.pooled
 
 
-def _pixels(preprocessing: Preprocessing) -> dict[str, Tensor]:
-    return {"pixels": preprocessing.probe(torch.device("cpu")).float()}
-
-
-def _write(file: Path, graph: _Graph, inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor]) -> float:
-    arguments = tuple(one.clone() for one in inputs.values())  # the exporter would merge two that are one tensor
+def _write(file: Path, graph: _Graph, pixels: Tensor, outputs: Mapping[str, Tensor]) -> float:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            names: dict[str, Any] = {"input_names": list(inputs), "output_names": list(outputs)}
+            names: dict[str, Any] = {"input_names": ["pixels"], "output_names": list(outputs)}
             program = torch.onnx.export(
-                graph.eval(), arguments, opset_version=OPSET, dynamo=True, verbose=False, **names
+                graph.eval(), (pixels,), opset_version=OPSET, dynamo=True, verbose=False, **names
             )
         assert program is not None
         program.save(file)
         session = onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"])
-        found = session.run(None, {one.name: inputs[one.name].numpy() for one in session.get_inputs()})
+        found = session.run(None, {"pixels": pixels.numpy()})
     except OSError:
         raise
     except Exception as error:  # the exporter and the runtime raise many kinds
@@ -131,7 +90,6 @@ def _write(file: Path, graph: _Graph, inputs: Mapping[str, Tensor], outputs: Map
     gap = float(np.max(gaps))  # Python's max would pass over a NaN
     if not gap <= TOLERANCE:
         raise ModelError(f"{file.name} differs from torch by {gap:.2g}. Export with --no-onnx, or upgrade onnxscript")
-    np.savez(
-        file.with_suffix(".npz"), allow_pickle=False, **{key: one.numpy() for key, one in {**inputs, **outputs}.items()}
-    )
+    example = {name: one.numpy() for name, one in {"pixels": pixels, **outputs}.items()}
+    np.savez(file.with_suffix(".npz"), allow_pickle=False, **example)
     return gap

@@ -80,6 +80,16 @@ def test_bad_input_is_one_clear_line(arguments, cause, capsys):
     assert cause in printed.err
 
 
+@pytest.mark.parametrize(
+    ("package", "arguments"), [("tensorboard", ["train", "household"]), ("matplotlib", ["plot", "disk", "nowhere"])]
+)
+def test_a_missing_train_extra_is_named_before_any_work(package, arguments, tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, package, None)
+    assert main([*arguments, "--out", str(tmp_path / "out.png")]) == 1
+    error = capsys.readouterr().err
+    assert (f"{package} is not installed" in error, "'.[train]'" in error, [*tmp_path.iterdir()]) == (True, True, [])
+
+
 def test_importing_loads_neither_torch_nor_ros():
     loaded = python("-c", "import sys, phier, phier.cli; print(*sys.modules)").split()
     assert not {"torch", "rclpy"} & set(loaded)

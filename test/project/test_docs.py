@@ -53,7 +53,7 @@ def test_the_recipe_reference_is_true_to_the_defaults(recipe, page):
 
 
 def test_links_lead_somewhere():
-    for page in PAGES:
+    for page in (*PAGES, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"):
         for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text(page)):
             file = page.parent / (target or page.name)
             assert file.exists(), f"{page.name} links to {target}"

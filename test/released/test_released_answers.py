@@ -1,4 +1,4 @@
-"""What release 0.1.0 (commit f8b39d5) answered, its shipped models and a model adapted from one still answer."""
+"""What release 0.1.0 (commit f8b39d5) answered, its models and a model adapted from one still answer."""
 
 import json
 import lzma
@@ -30,12 +30,12 @@ def attributes():
 
 
 def as_released(name, scratch):
-    """The models have been trained anew. The old `household` ships under another name, and `calvin` is kept here."""
+    """The shipped models have been trained anew, so the release's own are kept here."""
     if name == "household-fast":
         return toys.edited_model(
-            "household-0.1", scratch, lambda content: content["architecture"].update(detector_size=384)
+            RELEASE / "household", scratch, lambda content: content["architecture"].update(detector_size=384)
         )
-    return "household-0.1" if name == "household" else RELEASE / name
+    return RELEASE / name
 
 
 @pytest.mark.parametrize("name", RECORDED["answers"])

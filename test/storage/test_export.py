@@ -11,16 +11,13 @@ from unittest import mock
 import numpy as np
 import onnx
 import pytest
+import torch
 import toys
 
 import phier
 from phier.cli import main
-from phier.core.images import probe_picture
-from phier.core.query import Term
 from phier.learning.training.train import train
-from phier.predicates.readings import State, state_table
 from phier.pretrained import hub
-from phier.runtime.facts_graph import FactsGraph, Names
 from phier.runtime.onnx_graphs import onnxruntime
 
 OFFLINE = f"""{toys.NO_NETWORK}
@@ -50,24 +47,15 @@ def test_graphs_are_static_and_agree_and_an_adapted_export_stays_whole(toy_recip
         toy_recipe.model_copy(update={"encoder": "open", "epochs": 1, "dataset": data} | pretrained), tmp_path / "model"
     )
     assert main(["export", "--model", str(tmp_path / "model"), "--out", str(out), "--json"]) == 0
-    assert list(json.loads(capsys.readouterr().out)["onnx"]) == ["backbone", "detector", "facts"]
+    assert list(json.loads(capsys.readouterr().out)["onnx"]) == ["backbone", "detector"]
     for file in (out / "onnx").glob("*.onnx"):
         graph = onnx.load(file).graph
         assert not {node.op_type for node in graph.node} & {"If", "Loop", "NonZero", "Unique", "SplitToSequence"}
         assert all(size.dim_value for one in (*graph.input, *graph.output) for size in one.type.tensor_type.shape.dim)
-    example, session = (
-        dict(np.load(out / "onnx" / "facts.npz")),
-        onnxruntime.InferenceSession(out / "onnx" / "facts.onnx"),
-    )
-    assert [one.name for one in session.get_inputs()] == [
-        *("states", "object_texts", "mask_limits", "search_texts", "colours", "leniency"),
-        *("pixels", "patches", "pooled", "boxes", "directions", "offsets"),
-    ]
-    example["states"][0] = 0, 1, 0  # not the state that it was traced with
-    logit = session.run(["logits"], {one.name: example[one.name] for one in session.get_inputs()})[0][0]
-    model = phier.load(tmp_path / "model", runtime="torch")
-    state = State(0, tuple(map(Term, model.info.vocabulary.objects[::-1])))
-    assert logit == pytest.approx(model.look(probe_picture()).readings.logits([state])[0], abs=0.01)
+    pixels = 255 - np.load(out / "onnx" / "backbone.npz")["pixels"]  # not the picture that it was traced with
+    (pooled,) = onnxruntime.InferenceSession(out / "onnx" / "backbone.onnx").run(["pooled"], {"pixels": pixels})
+    backbone = phier.load(tmp_path / "model", "cpu", runtime="torch").backbone
+    assert pooled == pytest.approx(backbone.encode_images(torch.from_numpy(pixels)).pooled.numpy(), abs=1e-3)
 
     assert main(["export", "--model", str(tmp_path / "model"), "--out", str(out)]) == 1
     assert "already holds" in capsys.readouterr().err
@@ -79,16 +67,6 @@ def test_graphs_are_static_and_agree_and_an_adapted_export_stays_whole(toy_recip
     assert (
         0 < phier.load(tmp_path / "adapted", runtime="torch").ask(data / "0.png", "Zorp(green box)")[0].probability < 1
     )
-
-
-def test_the_graph_of_a_model_with_no_detector_gives_the_served_logits(toy, lifted):
-    view, names = toy.look(lifted[True]), toy.info.vocabulary.objects
-    terms = tuple(map(Term, names))
-    states = [State(0, terms), State(0, terms[::-1]), State(1, terms[:1])]
-    frame = list(vars(view.scene.frame.features).values())
-    evidence, logits, _ = FactsGraph(toy)(frame, Names.of(names, toy), state_table(states, terms))
-    assert logits.tolist() == pytest.approx(view.readings.logits(states), abs=1e-3)
-    assert evidence.tolist() == pytest.approx([view.scene.sighting(term).evidence for term in terms], abs=1e-3)
 
 
 def test_a_download_reports_progress_and_its_failure_names_the_remedy(caplog, monkeypatch):

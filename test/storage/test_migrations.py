@@ -10,15 +10,15 @@ from phier.core.names import COLOURS, colour_of
 from phier.predicates.model_info import ModelInfo
 from phier.storage.migrations import model_from_format_1
 from phier.storage.model_folder import read_model
-from phier.storage.shipped import find_model
 
-ADAPTED = toys.ROOT / "test" / "released" / "0.1.0" / "teaching" / "models" / "0001"
+RELEASE = toys.ROOT / "test" / "released" / "0.1.0"
+ADAPTED = RELEASE / "teaching" / "models" / "0001"
 
 
 def test_it_gets_the_values_of_the_model_that_it_was_adapted_from():
-    old, shipped = (read_model(folder, ModelInfo)[0] for folder in (ADAPTED, find_model("household-0.1")))
+    old, base = (read_model(folder, ModelInfo)[0] for folder in (ADAPTED, RELEASE / "household"))
     assert json.loads((ADAPTED / "model.json").read_text())["format_version"] == 1
-    assert (old.finding, old.judging) == (shipped.finding, shipped.judging)
+    assert (old.finding, old.judging) == (base.finding, base.judging)
 
 
 def test_lessons_about_nouns_with_a_colour_word_still_apply():

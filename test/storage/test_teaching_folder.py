@@ -1,13 +1,16 @@
 """A teaching folder that several nodes share, or whose disk is full."""
 
 import errno
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from toys import ROOT
 
+import phier
 from phier.core.query import Fact
 from phier.data.dataset import read_dataset
 from phier.storage.teaching_folder import TeachingFolder
@@ -56,6 +59,16 @@ def test_a_node_goes_back_from_its_own_model_and_keeps_another_nodes(tmp_path):
         untaught.earlier()
     taught.serve(taught.earlier())
     assert (taught.model, Path(served(tmp_path).model).name) == ("household", "0002")
+
+
+def test_what_was_taught_to_a_model_that_is_no_longer_shipped_still_serves(tmp_path):
+    shutil.copytree(ROOT / "test" / "released" / "0.1.0" / "teaching", tmp_path, dirs_exist_ok=True)
+    (tmp_path / "teaching.json").write_text('{"format_version": 1, "history": {"household-0.1": ["0001"]}}')
+    node = ServedModel(NodeSettings(model="household-0.1", teaching_folder=str(tmp_path)), "phier", phier.load)
+    assert node.model.ask(tmp_path / "examples" / "0.png", "Westward(red block)")[0].probability > 0.5
+    with pytest.raises(TeachingError, match=r"there is no model 'household-0\.1'.*one of: .*household"):
+        node.earlier()
+    assert node.name == node.folder.models[-1] == str(tmp_path / "models" / "0001")
 
 
 def test_a_full_disk_is_named_and_the_examples_stay(tmp_path, monkeypatch):
