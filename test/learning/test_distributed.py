@@ -1,8 +1,10 @@
-"""Both trainers under torchrun, on loopback, and with less memory than their data."""
+"""Both trainers in two processes, on loopback, and with less memory than their data."""
 
 import os
+import socket
 import subprocess
 import sys
+from datetime import timedelta
 from unittest import mock
 
 import pytest
@@ -36,6 +38,30 @@ def torchrun(*arguments):
 
 
 @pytest.fixture
+def beside_this_process(monkeypatch, capsys):
+    """Runs a command as `torchrun` does, but with this process as the leader, which saves two imports of torch."""
+
+    def run(*arguments):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            job = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1]), "WORLD_SIZE": "2"}
+        job |= {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+        leading, following = (job | {"RANK": rank, "LOCAL_RANK": rank} for rank in "01")
+        command = [sys.executable, "-m", "phier", *map(str, arguments)]
+        with subprocess.Popen(command, env=os.environ | following, stdout=subprocess.PIPE, text=True) as other:
+            try:
+                with mock.patch.dict(os.environ, leading):
+                    assert main(command[3:]) == 0
+                printed = other.communicate(timeout=300)[0]
+            finally:
+                other.kill()
+        assert other.returncode == 0
+        return capsys.readouterr().out + printed
+
+    monkeypatch.setattr("phier.learning.distributed.PATIENCE", timedelta(seconds=300))
+    return run
+
+
+@pytest.fixture
 def one_thread():
     """As each process of torchrun has, so that sums are taken in the same order."""
     threads = torch.get_num_threads()
@@ -51,7 +77,7 @@ def short(toy_recipe, tmp_path_factory):
     )
 
 
-def check_two_processes_match_one(command, recipe, tmp_path, parts):
+def check_two_processes_match_one(launch, command, recipe, tmp_path, parts):
     """`parts` are the batch_parts of two processes, and of one."""
     for name, count in zip(("two", "one"), parts, strict=True):
         (tmp_path / f"{name}.yaml").write_text(yaml.safe_dump(recipe | {"batch_parts": count}))
@@ -68,7 +94,7 @@ def check_two_processes_match_one(command, recipe, tmp_path, parts):
         ]
         for name in ("two", "one")
     )
-    assert torchrun(*two).count("Wrote") == 1
+    assert launch(*two).count("Wrote") == 1
     assert main(list(map(str, one))) == 0
     torch.testing.assert_close(
         weights(tmp_path / "two"), weights(tmp_path / "one"), atol=5e-4, rtol=0
@@ -80,16 +106,16 @@ def check_two_processes_match_one(command, recipe, tmp_path, parts):
 
 
 def test_phier_trains_the_same_in_two_processes(short, tmp_path, one_thread):
-    check_two_processes_match_one(["train"], short.model_dump(mode="json"), tmp_path, (4, 4))
+    check_two_processes_match_one(torchrun, ["train"], short.model_dump(mode="json"), tmp_path, (4, 4))
 
 
-def test_lpr_trains_the_same_in_two_processes(short, tmp_path, one_thread):
+def test_lpr_trains_the_same_in_two_processes(short, tmp_path, one_thread, beside_this_process):
     pairs = [f"{attribute},{thing}" for attribute in ("red", "blue") for thing in ("box", "ball")]
     rows = "".join(f"{short.dataset}/{index}.png,{pairs[index % 4]}\n" for index in range(24))
     (tmp_path / "labels.csv").write_text(f"image,attribute,object\n{rows}")
     recipe = {"backbone": short.backbone, "steps": 32, "folds": 2, "learning_rate": 0.01}
     check_two_processes_match_one(
-        ["attributes", "train", tmp_path / "labels.csv", "--recipe"], recipe, tmp_path, (None, 2)
+        beside_this_process, ["attributes", "train", tmp_path / "labels.csv", "--recipe"], recipe, tmp_path, (None, 2)
     )
 
 

@@ -65,7 +65,8 @@ def test_links_lead_somewhere():
     ("page", "printed"),
     [("docs/queries.md", r"Open\(drawer\) Truth.(TRUE|FALSE)"), ("docs/objects.md", r"red block 1 .*\n.*red block#1")],
 )
-def test_the_python_example_runs(page, printed, monkeypatch, capsys):
+def test_the_python_example_runs(page, printed, household, monkeypatch, capsys):
+    """`household` is loaded so that the example shares its pretrained parts."""
     monkeypatch.chdir(ROOT)
     exec(re.search(r"```python\n(.*?)```", text(page), re.DOTALL)[1], {})
     assert re.search(printed, capsys.readouterr().out)

@@ -33,6 +33,10 @@ beside = ("phier.learning", "phier.data", "phier.sim")
 loaded = [name for name in ("rclpy", "openvino_telemetry", *beside) if name in sys.modules]
 print(phier.__file__, answer.truth.name, attempts, loaded)
 print(torch.get_num_threads(), "_text_side" in vars(model.backbone))
+from phier.cli import main
+for source in sys.argv[2:]:
+    print("---")
+    assert main(["watch", source, "Open(drawer)", "--model", "calvin", "--device", "cpu"]) == 0
 """
 
 
@@ -55,38 +59,45 @@ def site(tmp_path_factory):
     return site
 
 
-@pytest.fixture
-def away(site, tmp_path):
+@pytest.fixture(scope="module")
+def away(site, tmp_path_factory):
     """The options for a process that finds the installed package, and not the checkout."""
-    return {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site), "OMP_NUM_THREADS": "2"}}
+    return {
+        "cwd": tmp_path_factory.mktemp("away"),
+        "env": os.environ | {"PYTHONPATH": str(site), "OMP_NUM_THREADS": "2"},
+    }
 
 
-@pytest.fixture
-def video(tmp_path):
-    with writing_video(tmp_path / "desk.mp4", 10) as add_picture:
+@pytest.fixture(scope="module")
+def video(away):
+    with writing_video(away["cwd"] / "desk.mp4", 10) as add_picture:
         for _ in range(3):
             add_picture(read_image(FRAME))
-    return tmp_path / "desk.mp4"
+    return away["cwd"] / "desk.mp4"
 
 
-def test_it_answers_with_no_network_and_loads_only_what_it_needs(calvin, site, away):
+@pytest.fixture(scope="module")
+def printed(calvin, away, video):
+    """The words of one process, since starting it is most of the cost: it asks, and watches a folder and a video."""
+    (folder := away["cwd"] / "frames").mkdir()
+    shutil.copy(FRAME, folder)
+    return [part.split() for part in run(sys.executable, "-c", OFFLINE, FRAME, folder, video, **away).split("---")]
+
+
+def test_it_holds_the_shipped_files_and_lists_its_commands(site, away):
     for folder in ("config", "models"):
         for file in filter(Path.is_file, (toys.ROOT / folder).rglob("*")):
             assert (site / "phier" / "shipped" / file.relative_to(toys.ROOT)).is_file()
-    expected = [str(site / "phier" / "__init__.py"), calvin.ask(FRAME, "Open(drawer)")[0].truth.name, "[]", "[]"]
-    assert run(sys.executable, "-c", OFFLINE, FRAME, **away).split() == [*expected, "1", "False"]
-
-
-def test_it_lists_its_commands_and_watches_a_folder(site, away):
     assert "ground" in run(site / "bin" / "phier", "--help", **away)
-    assert "Open(drawer)" in run(
-        site / "bin" / "phier", "watch", FRAME.parent, "Open(drawer)", "--model", "calvin", **away
-    )
 
 
-def test_it_watches_a_video(calvin, site, away, video):
-    timeline = run(site / "bin" / "phier", "watch", video, "Open(drawer)", "--model", "calvin", **away)
-    assert timeline.split() == ["0.00", "s", calvin.ask(FRAME, "Open(drawer)")[0].truth.name, "Open(drawer)"]
+def test_it_answers_with_no_network_and_loads_only_what_it_needs(calvin, site, printed):
+    truth = calvin.ask(FRAME, "Open(drawer)")[0].truth.name
+    assert printed[0] == [str(site / "phier" / "__init__.py"), truth, "[]", "[]", "1", "False"]
+
+
+def test_it_watches_a_folder_and_a_video(calvin, printed):
+    assert printed[1:] == [["0.00", "s", calvin.ask(FRAME, "Open(drawer)")[0].truth.name, "Open(drawer)"]] * 2
 
 
 def test_it_serves_the_page_with_all_its_parts(site, away, video):

@@ -61,7 +61,7 @@ def test_a_node_goes_back_from_its_own_model_and_keeps_another_nodes(tmp_path):
     assert (taught.model, Path(served(tmp_path).model).name) == ("household", "0002")
 
 
-def test_what_was_taught_to_a_model_that_is_no_longer_shipped_still_serves(tmp_path):
+def test_what_was_taught_to_a_model_that_is_no_longer_shipped_still_serves(household, tmp_path):
     shutil.copytree(ROOT / "test" / "released" / "0.1.0" / "teaching", tmp_path, dirs_exist_ok=True)
     (tmp_path / "teaching.json").write_text('{"format_version": 1, "history": {"household-0.1": ["0001"]}}')
     node = ServedModel(NodeSettings(model="household-0.1", teaching_folder=str(tmp_path)), "phier", phier.load)
