@@ -15,7 +15,7 @@ from phier.core.files import check_version, replacing
 FORMAT_VERSION = 1
 UNLABELLED = -1
 PREDICATES = ("Beneath", "InFrontOf", "Inside", "LeftOf", "NextTo", "OnLeft", "OnTop", "Stacked", "Touching")
-# The standard deviation of a box's edge, in its sizes, is drawn between these. `benchmarks.damage` measures OWL-ViT's.
+# The standard deviation of a box's edge, in its sizes, is drawn between these. They match OWL-ViT's errors.
 JITTER = 0.015, 0.11
 
 

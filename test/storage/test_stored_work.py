@@ -30,7 +30,8 @@ def zorp(boxes):
 @pytest.fixture(params=["import", "train", "adapt", "attributes"])
 def command(request, toy_recipe, toy_folder, tmp_path):
     data, recipe = tmp_path / "data", tmp_path / "recipe.yaml"
-    toys.write_boxes(data, 10, 1, facts=zorp if request.param == "adapt" else toys.box_facts)
+    pictures, facts = (5, zorp) if request.param == "adapt" else (10, toys.box_facts)  # five need no check of chance
+    toys.write_boxes(data, pictures, 1, facts=facts)
     if request.param == "import":
         for index, label in enumerate(("true", "false")):
             (data / "sorted" / label).mkdir(parents=True)

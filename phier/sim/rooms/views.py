@@ -99,7 +99,7 @@ def _choose_pairs(boxes: np.ndarray, rng: Generator) -> np.ndarray:
 def segmented(mask: np.ndarray, bodies: np.ndarray, held: list[int], rng: Generator) -> np.ndarray:
     """A segmenter takes in what a thing holds or a neighbour, loses a part, fills gaps, or gives the wrong thing.
 
-    Its edge wanders, and it stops at the detector's box. `benchmarks.damage` compares all that with SAM's outlines.
+    Its edge wanders, and it stops at the detector's box. The sizes of these faults match those of SAM's outlines.
     """
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
     window, fault, cut = np.s_[y : y + height, x : x + width], rng.random(), np.zeros_like(mask)
