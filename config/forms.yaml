@@ -45,3 +45,4 @@ forms:
   cushion: [cushion, pillow, blanket, jacket, coat, sweater, clothes, cat, dog]
   bag: [bag, backpack, rucksack, handbag, purse, suitcase, luggage, briefcase, sack, guitar]
   screen: [screen, monitor, tv, television, tvmonitor, display, picture, frame, painting, poster, mirror, window, whiteboard]
+  gripper: [gripper, hand, claw, arm, robot, manipulator, end effector]

@@ -15,7 +15,7 @@ from phier.sim.rooms.forms import FURNITURE, THINGS, build
 
 def test_every_form_of_the_relation_head_is_built_and_stands_on_the_floor():
     forms = yaml.safe_load((ROOT / "config" / "forms.yaml").read_text())["forms"]
-    assert {*THINGS, *FURNITURE, "counter", "floor"} == set(forms)
+    assert {*THINGS, *FURNITURE, "counter", "floor", "gripper"} == set(forms)
     rng, floor = np.random.default_rng(0), block("floor", 9, 9, 0.1).moved((0, 0, -0.1))
     for form in sorted({*THINGS, *FURNITURE} - {"shelf"}):  # a shelf may hang on the wall
         for _ in range(12):

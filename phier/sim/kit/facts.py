@@ -70,6 +70,8 @@ class Facts:
         else:
             gap = np.hypot(aside.clip(0), np.maximum(low[:, None] - high, low - high[:, None]).clip(0))
             gap[(gap <= CONTACT) & (self._held | ~together)] = np.inf  # one is in a hollow of the other
+        for hand, held in layout.grips.items():
+            gap[self._rows[hand], self._rows[held]] = gap[self._rows[held], self._rows[hand]] = 0
 
         step, lower = np.abs(low[:, None] - low), np.minimum.outer(sizes[:, 2], sizes[:, 2])
         level = (step < 0.5 * np.minimum(lower, smaller)) | (np.maximum(step, lower) < 0.02)

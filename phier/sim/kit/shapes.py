@@ -208,6 +208,7 @@ class Layout:
 
     things: list[Thing] = field(default_factory=list)  # each comes after what carries it
     gripper: Thing | None = None  # also among `things`
+    grips: dict[Thing, Thing] = field(default_factory=dict)  # a gripper that has a name, and what it holds
     built_into: dict[Thing, Thing] = field(default_factory=dict)  # a sink or a drawer, and its counter
 
     def find(self, name: str) -> Thing | None:

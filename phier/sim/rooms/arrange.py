@@ -58,12 +58,12 @@ class Arranger:
         self._around = {self._floor: {self._floor}}  # each thing, with all that it is on, in or beneath
 
     def arrange(self) -> Room:
-        rng, scene = self._rng, _draw(self._rng, {"room": 38, "kitchen": 42, "blocks": 10, "packages": 10})
+        rng, scene = self._rng, _draw(self._rng, {"room": 30, "kitchen": 34, "blocks": 24, "packages": 12})
         if scene == "room":
             self._furnish()
         else:
             self._lay_table(scene)
-        if rng.random() < (0.05 if scene == "room" else 0.3):
+        if rng.random() < (0.05 if scene == "room" else 0.5):
             self._reach_in("block" if scene == "blocks" else _draw(rng, SMALL))
         if rng.random() < 0.8:
             behind = max(one.bounds[1, 1] for one in self.room.things[1:]) + rng.exponential(0.4)
@@ -115,7 +115,7 @@ class Arranger:
             for _ in range(rng.integers(1, 5)):
                 set_down(self._thing(HOLDERS))
         brick = rng.uniform(0.7, 1.5, 3) if rng.random() < 0.3 else np.ones(3)
-        stacking = rng.uniform(0.3, 0.75) if scene == "kitchen" else rng.uniform(0.1, 0.75)
+        stacking = rng.uniform(0.3, 0.75) if scene == "kitchen" else rng.uniform(0.2, 0.9)
         for _ in range(rng.integers(4, 10) if scene == "kitchen" else rng.integers(3, 8)):
             thing = self._thing(SMALL if scene == "kitchen" else PACKAGES)
             if scene == "blocks":
@@ -209,6 +209,11 @@ class Arranger:
         rng, below = self._rng, pick(self._rng, self.room.subjects)
         held = build(form, rng)[0]
         place = np.append(below.centre[:2] + rng.normal(0, 0.06, 2), below.bounds[1, 2] + rng.uniform(0.03, 0.2))
-        hand = gripper(rng, held.size[0], 0.05).fused("").moved(place + np.array([0, 0, held.size[2] / 2]))
-        holds = rng.random() < 0.5 and not self._collides(held.moved(place), set())
-        self.room.things += [hand, *[held.moved(place)] * holds]
+        whole = gripper(rng, held.size[0], 0.05).moved(place + np.array([0, 0, held.size[2] / 2]))
+        boxed = len(whole.parts) - (rng.random() < 0.6)  # a detector boxes the hand with its arm, or without
+        hand = Thing("", whole.parts[:boxed]).fused("gripper")
+        self.room.things += [hand, *(Thing("", [arm]).fused("") for arm in whole.parts[boxed:])]
+        if rng.random() < 0.6 and not self._collides(held := held.moved(place), {hand}):
+            self.room.things.append(held)
+            self.room.subjects.append(held)
+            self.room.grips[hand] = held

@@ -33,7 +33,7 @@ def look_around(rng: Generator, furniture: bool = False) -> list[Outlines]:
 
 
 def _aim(room: Room, rng: Generator) -> Camera:
-    """From across the room, from a robot's head, from its wrist, or from straight above."""
+    """From across the room, from a robot's head, from its wrist, from beside the table, or from straight above."""
     subjects = [pick(rng, room.subjects)] if rng.random() < (0.7 if room.from_afar else 0.25) else room.subjects
     corners = np.concatenate([one.bounds for one in subjects])
     reach, fov = np.clip(np.ptp(corners, axis=0).max() / 2, 0.1, 2), rng.uniform(35, 70)
@@ -42,7 +42,8 @@ def _aim(room: Room, rng: Generator) -> Camera:
     if room.from_afar:
         pitch = np.arcsin(np.clip((rng.uniform(0.35, 1.9) - target[2]) / distance, -0.3, 0.9))
     else:
-        pitch = np.radians(rng.uniform(75, 89) if rng.random() < 0.1 else 2 + 80 * rng.beta(1.8, 2.2))
+        overhead, low, head = rng.uniform(75, 89), 40 * rng.beta(1.0, 1.8), 2 + 80 * rng.beta(1.8, 2.2)
+        pitch = np.radians(rng.choice([overhead, low, head], p=[0.08, 0.37, 0.55]))
     yaw = rng.normal(0, pick(rng, (0.1, 0.5, 0.7)))
     eye = target + distance * bearing(yaw, pitch)
     eye[2] = max(eye[2], 0.15 if room.from_afar else corners[:, 2].min() + 0.04)
