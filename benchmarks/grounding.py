@@ -18,7 +18,7 @@ from examples.blocks.executive import BINDINGS, DOMAIN
 from phier import Answer, Truth
 from phier.core.cause import Cause
 from phier.core.query import VISIBLE, parse_query
-from phier.predicates.fuse import judged
+from phier.predicates.decide.fuse import judged
 
 SEEDS = range(5)
 

@@ -21,7 +21,7 @@ from examples.rig import running_node
 from phier.core.query import Fact
 from phier.data.cache import cached_frames
 from phier.data.dataset import Sample, read_dataset
-from phier.predicates.fuse import fuse
+from phier.predicates.decide.fuse import fuse
 
 PROBLEMS = 30
 

@@ -26,7 +26,7 @@ from phier.core.query import Fact
 from phier.pretrained.from_transformers import WEIGHTS, load_pretrained, load_processor
 from phier.pretrained.hub import locate
 from phier.runtime.model import Model
-from phier.runtime.stream_view import StreamView
+from phier.runtime.view import View
 from phier.sim.kitchen_world import CONTAINERS, COUNTER, KitchenWorld
 
 PEER, PEER_EVERY = "google/owlvit-base-patch32", 40  # the peer is slow, and is timed on one frame in so many
@@ -113,7 +113,7 @@ class Film:
         self.world, self._stream, self._time = KitchenWorld(3, seed), model.stream(), 0.0
         self._stream.follow([*self.world.items, *CONTAINERS, COUNTER])
 
-    def look(self, after: float = ACTION) -> StreamView:
+    def look(self, after: float = ACTION) -> View:
         self._time += after
         return self._stream.look(self.world.render().pixels, time=self._time)
 

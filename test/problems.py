@@ -11,7 +11,7 @@ from phier.core.query import Term, parse_query
 from phier.planning.pddl.domain import Domain
 from phier.planning.pddl.syntax import Source
 from phier.planning.pddl.task import Task
-from phier.predicates.fuse import judged
+from phier.predicates.decide.fuse import judged
 
 BLOCKS, FIELD_CASES = ROOT / "examples" / "blocks", ROOT / "test" / "fixtures" / "pddl"
 DOMAIN, BINDINGS = ((BLOCKS / name).read_text() for name in ("domain.pddl", "bindings.yaml"))

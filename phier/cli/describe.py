@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> None:
     """Name the object in an image, and its attribute."""
     from phier.core.images import read_image
     from phier.nn.lpr import BRANCHES
-    from phier.runtime.attribute_view import AttributeView
+    from phier.runtime.attribute_model import AttributeView
 
     picture = read_image(options.image)
     view = (

@@ -19,6 +19,7 @@ def register(commands: Commands) -> None:
     add("--forms", type=Path, default=FORMS, metavar="FILE", help="the nouns of each form (default: the shipped list)")
     add("--steps", type=at_least(20), help="of training (default: 12,000)")
     add("--depth-share", type=float, metavar="SHARE", help="of the examples, that have depth (default: a quarter)")
+    add("--learning-rate", type=float, metavar="RATE", help="at its peak; lower it to go on training (default: 0.003)")
     add("--seed", type=at_least(0), default=0, help="(default: %(default)s)")
 
     add = add_command(parts, "states", run_states, "model", "out").add_argument
@@ -39,7 +40,8 @@ def run_relations(options: argparse.Namespace) -> None:
     from phier.storage.models import save_model
 
     check_free(options.out)
-    given = {key: value for key in ("seed", "steps", "depth_share") if (value := getattr(options, key)) is not None}
+    keys = "seed", "steps", "depth_share", "learning_rate"
+    given = {key: value for key in keys if (value := getattr(options, key)) is not None}
     forms, recipe = Forms.read(options.forms), validate(RelationRecipe, given, "the options", ConfigError)
     model = fit_relations(phier.load(options.model, "cpu"), options.datasets, forms, Hierarchy.read(HIERARCHY), recipe)
     save_model(model, options.out)

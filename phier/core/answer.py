@@ -36,15 +36,19 @@ class Answer:
     probability: float = math.nan  # that the query holds; the best guess when UNKNOWN; NaN if there is none
     reason: str = ""  # why the truth is UNKNOWN; otherwise empty
     # The instances that it is about, in the query's order; and the seconds since the evidence, which are 0 if this
-    # frame shows it. They are not fields, so that `asdict` still gives the four plain values.
+    # frame shows it; and the probabilities between which it is UNKNOWN. They are not fields, so that
+    # `asdict` still gives the four plain values.
     if TYPE_CHECKING:
         objects: tuple[Instance, ...] = ()
         age: float = 0.0
+        limits: tuple[float, float] = (1 - SURE, SURE)
     else:
         objects: InitVar[tuple[Instance, ...]] = ()
         age: InitVar[float] = 0.0
+        limits: InitVar[tuple[float, float]] = (1 - SURE, SURE)
 
-        def __post_init__(self, objects: tuple[Instance, ...], age: float) -> None:
+        def __post_init__(self, objects: tuple[Instance, ...], age: float, limits: tuple[float, float]) -> None:
+            object.__setattr__(self, "limits", limits)
             object.__setattr__(self, "age", age)
             object.__setattr__(self, "objects", objects)
 
@@ -58,7 +62,8 @@ class Answer:
     def negation(self) -> Answer:
         """What the same evidence says of the opposite claim. The query's text stays."""
         truth = {Truth.TRUE: Truth.FALSE, Truth.FALSE: Truth.TRUE}.get(self.truth, Truth.UNKNOWN)
-        return Answer(self.query, truth, 1 - self.probability, self.reason, self.objects, self.age)
+        limits = 1 - self.limits[1], 1 - self.limits[0]
+        return Answer(self.query, truth, 1 - self.probability, self.reason, self.objects, self.age, limits)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from phier.core.query import Term
+
 if TYPE_CHECKING:
     import numpy as np
 
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
 
 Box = tuple[float, float, float, float]  # x0, y0, x1, y1 in pixels
 
+# The ids of what is not listed: whichever object a bare name means, and a place that is only a guess.
+WHICHEVER, UNLISTED = 0, -1
 MAX_INSTANCES = 64  # of one name in one frame
 
 
@@ -29,11 +33,26 @@ class Extent(NamedTuple):
 class Instance:
     name: str  # as the model spells it
     id: int  # the instances of a name count from 1, from left to right
-    score: float  # 0.5 to 1; 1 for an object that was given
+    score: float  # that it is such an object: it is seen from 0.5 up, and one that was given has 1
     box: Box
     make_mask: Callable[[], np.ndarray] = field(repr=False, compare=False)
     position: Vector | None = None  # the middle of its seen surface, in metres in the optical frame; None without depth
     extent: Extent | None = None
+    age: float = 0.0  # the seconds since it was last seen, if it is hidden
+    # If it may be in several places: each with its chance, the likeliest first.
+    places: tuple[tuple[Instance, float], ...] = field(default=(), repr=False, compare=False)
+
+    @property
+    def seen(self) -> bool:
+        return self.score >= 0.5
+
+    @property
+    def likeliest(self) -> Instance:
+        return self.places[0][0] if self.places else self
+
+    @cached_property
+    def term(self) -> Term:
+        return Term(self.name, id=self.id or None)
 
     @cached_property
     def mask(self) -> np.ndarray:
@@ -42,4 +61,10 @@ class Instance:
 
     def __str__(self) -> str:
         """As a query names it."""
-        return f"{self.name}#{self.id}"
+        return str(self.term)
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.id, self.box))
+
+
+Group = tuple[Instance, ...]  # the objects of one fact

@@ -8,6 +8,8 @@ from functools import lru_cache
 # The order is that of a model's colour outputs, and so part of the model format.
 COLOURS = ("red", "orange", "yellow", "green", "cyan", "blue", "purple", "pink", "brown", "black", "white", "grey")
 NO_COLOUR = -1
+HUES = COLOURS.index("brown")  # the colours before it, which little of a room has
+ANYTHING = "*"  # stands for any object; no name can hold this character
 ARTICLES = ("a", "an", "the")
 _OTHER_WORDS = {"gray": "grey", "violet": "purple", "magenta": "pink", "teal": "cyan", "turquoise": "cyan"}
 

@@ -96,6 +96,10 @@ class Observation:
             return self.turn.image(read_depth(self.depth_source, self.turn.width, self.turn.height, self.depth_scale))
         return self.depth_source
 
+    def is_given_as(self, other: Observation) -> bool:
+        """Whether the two came with the same objects and geometry."""
+        return self.objects == other.objects and self.has_geometry_of(other)
+
     def has_geometry_of(self, other: Observation) -> bool:
         """Whether the two have the same depth, camera and up."""
         if (self.turn, self.intrinsics, self.up) != (other.turn, other.intrinsics, other.up):

@@ -97,7 +97,7 @@ def cached_frames(model: Model, images: Sequence[Source], cache: Path | None = N
         observations, pixels = zip(*(_observe(path, model.backbone.preprocessing.size) for path in paths), strict=True)
         for path, seen, features in zip(paths, observations, _features(model.backbone, pixels, cache), strict=True):
             proposals = partial(_cached_proposals, path, cache)
-            yield Frame(seen, features.to(model.device), model.network, model.runner, proposals)
+            yield Frame(seen, features.to(model.device), model.network, model.perceiver.runner, proposals)
 
 
 def _observe(source: Source, size: int) -> tuple[Observation, Tensor]:

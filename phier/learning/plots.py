@@ -27,18 +27,20 @@ def _literal(text: str) -> str:
 def ball_points(model: Model, samples: Sequence[Sample], cache: Path | None = None) -> dict[str, np.ndarray]:
     """For each trained predicate, the points (n, 128) of its labelled facts."""
     from phier.data.cache import cached_frames
-    from phier.predicates.readings import State
+    from phier.predicates.heads.head import State
 
     vocabulary = model.info.vocabulary
     points: dict[str, list[np.ndarray]] = {}
     for sample, frame in zip(samples, cached_frames(model, [one.image for one in samples], cache), strict=True):
+        scene = model.view(frame).scene
         states = [
-            State(vocabulary.predicates.index(signature.predicate), tuple(map(Term, names)))
+            State(signature.predicate, tuple(scene.meant(Term(name)) for name in names))
             for fact in sample.facts
             if (signature := vocabulary.signature(fact)) and signature.covers(names := vocabulary.spelt(fact.arguments))
+            if not model.info.relations or signature.predicate in model.info.relations.predicates
         ]
-        for state, point in zip(states, model.view(frame).readings.points(states) if states else (), strict=True):
-            points.setdefault(vocabulary.predicates[state.predicate], []).append(point)
+        for state, point in zip(states, model.binder.head.points(scene, states) if states else (), strict=True):
+            points.setdefault(state.predicate, []).append(point)
     if not points:
         raise DatasetError("the dataset has no fact that this model was trained on. Use data like its training set")
     return {name: np.array(points[name]) for name in sorted(points)}
@@ -98,9 +100,9 @@ def draw_masks(model: Model, image: np.ndarray, fact: Fact, query: str) -> Figur
         axes.imshow(image)
         axes.set_axis_off()
     for axes, name in zip(panels[1:], fact.arguments, strict=True):
-        term = model.binder.term(name)._replace(quantifier="")
-        mask = view.scene.mask(term)
-        axes.set_title(_literal(str(term)) + ("" if view.scene.sighting(term).seen else " (not seen)"))
+        instance = view.scene.meant(model.binder.term(name)._replace(quantifier=""))
+        mask = view.scene.figure(instance).mask_logits.sigmoid().cpu().numpy()
+        axes.set_title(_literal(str(instance)) + ("" if instance.seen else " (not seen)"))
         shade = np.stack([*np.zeros((3, *mask.shape)), 0.85 * (1 - mask)], -1)
         axes.imshow(shade, extent=(-0.5, width - 0.5, height - 0.5, -0.5), interpolation="bilinear")
     figure.suptitle(_literal(f"{query}: {answer.truth.name}, p = {answer.probability:.2f}"))

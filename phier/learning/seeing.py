@@ -30,7 +30,7 @@ LEAST_NAMES, SLOPES = 20, (0.1, 5.0)
 
 def fit_seeing(model: Model, datasets: Sequence[Sequence[Sample]], cache: Path | None = None) -> Model:
     """An object is present where a label or a box names it. Each dataset weighs the same."""
-    detector, scoring = model.detectors.get("proposals"), model.info.finding.scoring
+    detector, scoring = model.perceiver.detectors.get("proposals"), model.info.finding.scoring
     if not isinstance(detector, ProposalDetector) or model.readouts or model.info.calibration.leniency:
         raise ModelError("this needs a model with OWL-ViT that was not adapted. Start from one such as household")
     parts = [_measure(model, detector, samples, cache) for samples in datasets]

@@ -50,14 +50,27 @@ Maps = TypeVar("Maps")
 Grounded = TypeVar("Grounded", bound=Objects)
 
 
-class Encoder(nn.Module, ABC, Generic[Maps, Grounded]):
-    """`names` is (B, K, D), the objects' text embeddings; `mask_logits` is (B, K, G, G)."""
+class MaskReader(nn.Module, ABC, Generic[Maps]):
+    """What finding objects needs of a network. `mask_logits` is (B, K, G, G)."""
 
     reads_masks = True  # whether an object is known by its mask alone, so that the mask may come from anywhere
 
     @abstractmethod
     def frame_maps(self, features: Features) -> Maps:
         """All that is computed once a frame."""
+
+    def geometry(self, mask_logits: Tensor) -> Tensor:
+        """That of `Objects`, which needs no features."""
+        masks = mask_logits.sigmoid()
+        return mask_geometry(mask_weights(masks), masks)
+
+    def colour_shares(self, maps: Maps, mask_logits: Tensor) -> Tensor | None:
+        """(B, K, colours) under each mask, if it has learned colour names."""
+        return None
+
+
+class Encoder(MaskReader[Maps], Generic[Maps, Grounded]):
+    """`names` is (B, K, D), the objects' text embeddings."""
 
     @abstractmethod
     def named_masks(self, maps: Maps, names: Tensor) -> Tensor:
@@ -69,15 +82,6 @@ class Encoder(nn.Module, ABC, Generic[Maps, Grounded]):
 
     @abstractmethod
     def describe(self, maps: Maps, mask_logits: Tensor, seen_logits: Tensor, names: Tensor) -> Grounded: ...
-
-    def geometry(self, mask_logits: Tensor) -> Tensor:
-        """That of `describe`, which needs no features."""
-        masks = mask_logits.sigmoid()
-        return mask_geometry(mask_weights(masks), masks)
-
-    def colour_shares(self, maps: Maps, mask_logits: Tensor) -> Tensor | None:
-        """(B, K, colours) under each mask, if this encoder learns colour names."""
-        return None
 
     def ground(self, features: Features, names: Tensor) -> Grounded:
         maps = self.frame_maps(features)

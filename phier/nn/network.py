@@ -1,9 +1,9 @@
-"""An encoder and the head, put together."""
+"""The trained layers of each kind of model, put together."""
 
 from __future__ import annotations
 
 import copy
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from pydantic import Field, NonNegativeInt, PositiveInt
@@ -12,9 +12,10 @@ from torch.nn import functional
 
 from phier.core.settings import Settings
 from phier.nn import EncoderKind
-from phier.nn.encoder import SCENE_WIDTH, Encoder, Objects, Questions
+from phier.nn.encoder import SCENE_WIDTH, Encoder, MaskReader, Objects, Questions
 from phier.nn.head import PredicateHead
 from phier.nn.open_encoder import OpenEncoder
+from phier.nn.palette import Palette
 from phier.nn.relations import RelationNetwork
 from phier.nn.shared_encoder import SharedEncoder
 from phier.nn.whole_encoder import WholeEncoder
@@ -22,13 +23,13 @@ from phier.pretrained.backbone import Backbone, Features, Pretrained
 
 
 class Architecture(Settings):
-    encoder: EncoderKind = "shared"
+    encoder: EncoderKind | Literal["shapes"] = "shared"  # all but the last read the picture
     backbone_width: PositiveInt  # D
     predicate_width: PositiveInt  # E
     hyperbolic: bool = True
     appearance_dropout: float = Field(0.0, ge=0, lt=1)  # in training only
     image_encoder: Pretrained | None = None  # the pixel encoder's ViT
-    detector: Pretrained | None = None  # finds the objects that the open encoder has not learned
+    detector: Pretrained | None = None  # finds objects by any name
     detector_width: NonNegativeInt = 0  # C
     detector_size: PositiveInt | None = None  # the side of its picture; null is the one that it was trained with
     frame_axes: PositiveInt = 1  # directions of the training frames' pooled features, by which a like frame is known
@@ -60,38 +61,32 @@ def _common_part(texts: Tensor) -> Tensor:
 class Network(nn.Module):
     """Holds the vocabulary's text embeddings too, so that serving needs no text encoder."""
 
-    def __init__(
-        self, architecture: Architecture, object_texts: Tensor, predicate_texts: Tensor, backbone: Backbone
-    ) -> None:
+    encoder: MaskReader[Any]
+    search_texts: Tensor  # (objects, D + C): what the detector's boxes are compared with; see Lexicon
+    ordinary_text: Tensor  # (D,): the mean embedding of ORDINARY_WORDS
+
+    def __init__(self, architecture: Architecture, objects: int, predicate_texts: Tensor) -> None:
         super().__init__()
-        self.encoder = _make_encoder(architecture, _common_part(object_texts))
-        self.head = PredicateHead(SCENE_WIDTH, _common_part(predicate_texts), architecture.hyperbolic)
         forms, curved = architecture.forms, architecture.hyperbolic_relations
         self.relations = RelationNetwork(forms, predicate_texts, curved) if forms else None
         # With a fixed vocabulary, training a text encoder comes to training its outputs.
-        self.object_texts = nn.Parameter(object_texts.clone(), architecture.train_encoders)  # (objects, D)
         self.predicate_texts = nn.Parameter(predicate_texts.clone(), architecture.train_encoders)  # (predicates, E)
-        self.frame_axes: Tensor  # (axes, D), orthonormal
-        self.register_buffer("frame_axes", torch.zeros(architecture.frame_axes, architecture.backbone_width))
-        self.search_texts: Tensor  # (objects, D + C): what the detector's boxes are compared with; see Lexicon
-        self.ordinary_text: Tensor  # (D,): the mean embedding of ORDINARY_WORDS
         if architecture.detector:
             width = architecture.backbone_width + architecture.detector_width
-            self.register_buffer("search_texts", torch.zeros(len(object_texts), width))
+            self.register_buffer("search_texts", torch.zeros(objects, width))
             self.register_buffer("ordinary_text", torch.zeros(architecture.backbone_width))
-        self.backbone = backbone if architecture.train_encoders else None
-        if architecture.train_encoders:
-            self.requires_grad_(True)
+        self.backbone: Backbone | None = None  # if it is trained too
 
     @property
     def device(self) -> torch.device:
-        return self.frame_axes.device
+        return self.predicate_texts.device
 
-    def with_names(self, object_texts: Tensor, search_texts: Tensor | None = None) -> Network:
-        """A copy that shares every layer; only its tables of names are its own."""
+    def with_names(self, **tables: Tensor) -> Network:
+        """A copy that shares every layer; only these tables of names are its own."""
         network = copy.copy(self)
-        network._parameters = {**self._parameters, "object_texts": nn.Parameter(object_texts)}
-        network._buffers = {**self._buffers, **({} if search_texts is None else {"search_texts": search_texts})}
+        network._parameters, network._buffers = dict(self._parameters), dict(self._buffers)
+        for name, table in tables.items():
+            setattr(network, name, nn.Parameter(table) if name in self._parameters else table)
         return network
 
     def trained_state(self) -> dict[str, Tensor]:
@@ -104,6 +99,37 @@ class Network(nn.Module):
         if odd := state.keys() ^ self.trained_state().keys():
             raise ValueError(f"{min(odd)} does not fit the architecture")
         self.load_state_dict(state, strict=False)
+
+    def frame_distance(self, pooled: Tensor) -> Tensor:
+        """(B, D) to (B,): how unlike the training frames each is, where that matters."""
+        return pooled.new_zeros(len(pooled))
+
+
+class ShapeNetwork(Network):
+    """For any name in any frame: a detector finds the objects, and one head judges their shapes."""
+
+    def __init__(self, architecture: Architecture, objects: int, predicate_texts: Tensor) -> None:
+        super().__init__(architecture, objects, predicate_texts)
+        self.encoder = Palette()
+
+
+class PictureNetwork(Network):
+    """The paper's model, which `phier train` makes: an encoder of the picture under the objects' masks, and a head."""
+
+    encoder: Encoder[Any, Any]
+
+    def __init__(
+        self, architecture: Architecture, object_texts: Tensor, predicate_texts: Tensor, backbone: Backbone
+    ) -> None:
+        super().__init__(architecture, len(object_texts), predicate_texts)
+        self.encoder = _make_encoder(architecture, _common_part(object_texts))
+        self.head = PredicateHead(SCENE_WIDTH, _common_part(predicate_texts), architecture.hyperbolic)
+        self.object_texts = nn.Parameter(object_texts.clone(), architecture.train_encoders)  # (objects, D)
+        self.frame_axes: Tensor  # (axes, D), orthonormal
+        self.register_buffer("frame_axes", torch.zeros(architecture.frame_axes, architecture.backbone_width))
+        if architecture.train_encoders:
+            self.backbone = backbone
+            self.requires_grad_(True)
 
     def frame_distance(self, pooled: Tensor) -> Tensor:
         """(B, D) to (B,): 1 minus the cosine of each frame's angle to the span of the training frames' axes."""

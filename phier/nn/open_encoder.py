@@ -25,7 +25,8 @@ from phier.nn.encoder import (
     sample,
     window,
 )
-from phier.nn.open_grounding import APPEARANCE_WIDTH, CONTEXT_WIDTH, OpenGrounder, OpenMaps
+from phier.nn.open_grounding import APPEARANCE_WIDTH, OpenGrounder, OpenMaps
+from phier.nn.palette import CONTEXT_WIDTH
 from phier.pretrained.backbone import Features
 
 OBJECT_WIDTH = 128
@@ -76,7 +77,10 @@ class OpenEncoder(Encoder[OpenMaps, OpenObjects]):
         return self.grounder.seen_logits(mask_logits)
 
     def colour_shares(self, maps: OpenMaps, mask_logits: Tensor) -> Tensor:
-        return masked_mean(mask_weights(mask_logits.sigmoid()), maps.colours.exp())
+        return self.grounder.colour_shares(maps, mask_logits)
+
+    def boxed_masks(self, maps: OpenMaps, boxes: Tensor, colours: Tensor) -> Tensor:
+        return self.grounder.boxed_masks(maps, boxes, colours)
 
     def describe(self, maps: OpenMaps, mask_logits: Tensor, seen_logits: Tensor, names: Tensor) -> OpenObjects:
         masks = mask_logits.sigmoid()

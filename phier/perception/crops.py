@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import cv2
@@ -12,39 +12,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from phier.core.query import Term
-from phier.perception.choices import NOWHERE
 from phier.perception.runner import finite
-from phier.perception.scene import Scene
 from phier.pretrained.backbone import Backbone, resize
 from phier.pretrained.vit import ImageEncoder
 
-# A detector boxes the leaf of an open door, and not the gap beside it. So a crop takes in the other likely places that
-# touch the best, has a margin, and is widened by this share of the way to a square. Chosen on real_doors train.
-LIKELY, MARGIN, SQUARING = 0.2, 0.15, 0.6
 KEPT, SIDE, SAME = 64, 32, 8  # crops; and the side of a thumbnail, and the levels by which two may differ and be one
-
-
-def surrounding(scene: Scene, objects: Sequence[Term]) -> np.ndarray:
-    """The pixels around these objects. One that is nowhere gives the whole picture."""
-    picture, boxes = scene.frame.observation.pixels, []
-    for sighting in map(scene.sighting, objects):
-        if sighting.rows[0] == NOWHERE:
-            return picture
-        best = scene.shaping.box(sighting.rows[0])
-        for row, weight in zip(sighting.rows, sighting.weights, strict=True):
-            if row != NOWHERE and weight >= LIKELY * sighting.weights[0] and gap(best, scene.shaping.box(row)) <= 0:
-                boxes.append(scene.shaping.box(row))
-    size = np.array(picture.shape[1::-1])
-    low, high = np.min(boxes, 0)[:2] * size, np.max(boxes, 0)[2:] * size
-    extra = MARGIN * (high - low) + SQUARING * ((high - low).max() - (high - low)) / 2
-    (x0, y0), (x1, y1) = (low - extra).clip(0, size - 1).astype(int), (high + extra).astype(int) + 1
-    return picture[y0:y1, x0:x1]
-
-
-def gap(box: np.ndarray, other: np.ndarray) -> float:
-    """Between two boxes; negative if they overlap."""
-    return float(np.maximum(box[:2] - other[2:], other[:2] - box[2:]).max())
 
 
 @dataclass(frozen=True)

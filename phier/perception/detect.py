@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -21,15 +22,18 @@ from phier.perception.runner import finite
 from phier.perception.segment import coarse_mask
 from phier.perception.settings import Placing
 
+NAMES_AT_ONCE = 32
+
 
 class Place(NamedTuple):
     box: np.ndarray  # x0, y0, x1, y1 as shares of the picture
-    chance: float  # that the plain name means this place
+    chance: float  # that the plain name means this place; under no name, that a thing is there
     evidence: float | None  # a logit from 0 up, if this is an instance; None if it is too faint, or part of another
     mask_logits: Tensor | None = None  # (G, G); None leaves it to the segmenter
     region: Region | None = None  # as the caller gave it
     outline: np.ndarray | None = None  # sharp logits within the box; None leaves them to the outliner
     id: int | None = None  # of an instance that a stream follows; None numbers it from left to right
+    noun: str = ""  # what a thing that was found under no name most looks like
 
 
 class Detection(NamedTuple):
@@ -51,10 +55,37 @@ class Detector(Protocol):
     def detect(self, frame: Frame, names: Sequence[str]) -> list[Detection]: ...
 
 
+NOTHING = Detection(-math.inf, ())
+
+
+def search(detectors: Sequence[Detector], frame: Frame, names: Iterable[str]) -> Iterator[dict[str, Detection]]:
+    """The first detector that takes a name looks for it. Batches cost less than one name after another."""
+    work: dict[Detector | None, list[str]] = {}
+    for name in names:
+        work.setdefault(next((one for one in detectors if one.takes(frame, name)), None), []).append(name)
+    for detector, own in work.items():
+        for batch in (own[start : start + NAMES_AT_ONCE] for start in range(0, len(own), NAMES_AT_ONCE)):
+            yield dict(zip(batch, detector.detect(frame, batch) if detector else [NOTHING] * len(batch), strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Recorded(Detector):
+    """What is known already."""
+
+    found: Mapping[str, Detection]
+
+    def takes(self, frame: Frame, name: str) -> bool:
+        return name in self.found
+
+    def detect(self, frame: Frame, names: Sequence[str]) -> list[Detection]:
+        return [self.found[name] for name in names]
+
+
 class GivenObjects(Detector):
     """What the caller's own detector found in one frame."""
 
     def __init__(self, regions: Mapping[str, Sequence[Region]]) -> None:
+        self.names = list(regions)
         self._regions = {name_key(name): some for name, some in regions.items()}
 
     def takes(self, frame: Frame, name: str) -> bool:

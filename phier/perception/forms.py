@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection, Container
 from functools import cached_property
 from pathlib import Path
 
@@ -36,12 +37,21 @@ class Forms(Settings):
         return ["", *self.forms][self.of(name)]
 
     def of(self, name: str) -> int:
-        """That of its last listed noun, which may have several words."""
-        plain = " ".join(re.sub(r"[\d.']+", " ", name_words(name)).split())
-        for words in (_TAIL.sub("", kind_of(plain)).split(), plain.split()):
-            for end in range(len(words), 0, -1):
-                for noun in ("".join(words[start:end]) for start in range(max(end - 3, 0), end)):
-                    for singular in (noun, noun.removesuffix("s"), noun.removesuffix("es")):
-                        if singular in self._index:
-                            return self._index[singular]
-        return NO_FORM
+        return self._index.get(noun_of(name, self._index), NO_FORM)
+
+    @property
+    def nouns(self) -> Collection[str]:
+        """As keys."""
+        return self._index
+
+
+def noun_of(name: str, nouns: Container[str]) -> str:
+    """The key of a name's last noun that is among these keys, which may have several words. Empty if it has none."""
+    plain = " ".join(re.sub(r"[\d.']+", " ", name_words(name)).split())
+    for words in (_TAIL.sub("", kind_of(plain)).split(), plain.split()):
+        for end in range(len(words), 0, -1):
+            for noun in ("".join(words[start:end]) for start in range(max(end - 3, 0), end)):
+                for singular in (noun, noun.removesuffix("s"), noun.removesuffix("es")):
+                    if singular in nouns:
+                        return singular
+    return ""

@@ -19,6 +19,11 @@ def overlaps(boxes: Tensor, others: Tensor) -> Tensor:
     return shared / (_area(boxes) + _area(others) - shared).clamp_min(1e-9)
 
 
+def nestings(boxes: Tensor, others: Tensor) -> Tensor:
+    """The share of the smaller of each two that is within the other."""
+    return _shared_area(boxes, others) / _area(boxes).minimum(_area(others)).clamp_min(1e-9)
+
+
 def _shared_area(boxes: Tensor, others: Tensor) -> Tensor:
     return _area(torch.cat([boxes[..., :2].maximum(others[..., :2]), boxes[..., 2:].minimum(others[..., 2:])], -1))
 
@@ -65,8 +70,7 @@ def detections(boxes: Tensor, scores: Tensor, placing: Placing, slope: float = 1
     likely[:, 0] = True
     behind = leaders[:, :1] - leaders
     strong = (leaders >= 0) & ((behind <= placing.tie) | ((leaders >= placing.strong) & (behind <= placing.margin)))
-    smaller = _area(places)[:, None].minimum(_area(places)[:, :, None])
-    nested = _shared_area(places[:, None], places[:, :, None]) > placing.nested * smaller
+    nested = nestings(places[:, None], places[:, :, None]) > placing.nested
     found = []
     for name, levels in enumerate((slope * leaders).tolist()):
         instances = _distinct(strong[name].nonzero()[:, 0].tolist(), nested[name].numpy())

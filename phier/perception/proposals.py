@@ -11,7 +11,7 @@ from torch import Tensor
 
 from phier.core.names import COLOURS, NO_COLOUR, colour_of
 from phier.nn.encoder import cell_centres
-from phier.nn.open_grounding import OpenMaps
+from phier.nn.palette import PaletteMaps
 from phier.perception.detect import Detection, Detector
 from phier.perception.forms import Forms
 from phier.perception.frame import Frame
@@ -21,7 +21,7 @@ from phier.perception.settings import BoxScoring, Finding
 from phier.pretrained.owl_vit import Proposals
 
 FILLING = 0.3, 0.6  # of the frame: the areas between which a box gains from none to all of `filling_bonus`
-HUES = COLOURS.index("black")  # the colours before it
+GREYS = COLOURS.index("black")  # the colours from there on
 
 
 class Search(NamedTuple):
@@ -44,11 +44,11 @@ class Candidates:
     sizes: Tensor  # (2, P): the log of each box's area, and how far it fills the frame
 
     @staticmethod
-    def of(proposals: Proposals, maps: OpenMaps, ordinary_text: Tensor, scoring: BoxScoring) -> Candidates:
+    def of(proposals: Proposals, maps: PaletteMaps, ordinary_text: Tensor, scoring: BoxScoring) -> Candidates:
         semantic = scoring.backbone_weight * _pool(proposals.boxes, maps.semantic[0], 1 / 3, 0.035)
         shares = _pool(proposals.boxes, maps.colours[0].exp().permute(1, 2, 0), 1 / 5, 0.005)
         shares = shares * (shares / shares.amax(1, keepdim=True)) ** scoring.runner_up  # a blue box is a little cyan
-        greys = torch.arange(len(COLOURS), device=shares.device) >= HUES
+        greys = torch.arange(len(COLOURS), device=shares.device) >= GREYS
         pars = scoring.hue_par + (scoring.grey_par - scoring.hue_par) * greys
         areas = (proposals.boxes[:, 2:] - proposals.boxes[:, :2]).prod(1).clamp_min(1e-4)
         filling = ((areas - FILLING[0]) / (FILLING[1] - FILLING[0])).clamp(0, 1)
@@ -60,11 +60,15 @@ class Candidates:
             sizes=torch.stack([areas.log(), filling]),
         )
 
+    def fits(self, texts: Tensor) -> Tensor:
+        """(K, P), by the names' embeddings alone."""
+        return texts @ self.directions.T + self.offsets
+
     def scores(self, search: Search) -> Tensor:
         """(K, P), from 0 up for a box that counts as seen."""
         coloured = self.colours[search.colours] * (search.colours != NO_COLOUR)[:, None]
         preference, filling = search.sizings.T[:, :, None] * self.sizes[:, None]
-        plain = search.texts @ self.directions.T + self.offsets + coloured + filling + search.leniency[:, None]
+        plain = self.fits(search.texts) + coloured + filling + search.leniency[:, None]
         preferred = plain + preference
         margins: Tensor = preferred + (plain.amax(1, keepdim=True) - preferred.amax(1, keepdim=True))
         return margins

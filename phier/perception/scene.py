@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,81 +11,54 @@ import torch
 from scipy.special import expit
 from torch import Tensor
 
-from phier.core.instance import Box, Instance
-from phier.core.names import COLOURS, colour_of
+from phier.core.instance import UNLISTED, WHICHEVER, Box, Instance
+from phier.core.names import ANYTHING, COLOURS, colour_of
 from phier.core.query import Term
-from phier.nn.encoder import MASK_SIZE, NO_MASK, Encoder, Objects
-from phier.perception.choices import NOWHERE
-from phier.perception.detect import Detection, Detector, GivenObjects, Place
+from phier.nn.encoder import MASK_SIZE, NO_MASK
+from phier.perception.boxes import overlap
+from phier.perception.crops import Crops
+from phier.perception.detect import Detection, Detector, GivenObjects, Place, search
 from phier.perception.frame import Frame
+from phier.perception.measure import measured, turned
 from phier.perception.outliner import Outliner
 from phier.perception.runner import finite
 from phier.perception.segment import SEGMENTERS, fine_mask
 from phier.perception.settings import Finding
-from phier.perception.shaping import Shaping
+from phier.perception.shaping import Figure, Shaping
 
-NAMES_AT_ONCE = 32
 BOX_SPREADS = 1.9  # from the middle of a mask to its edge: 1.73 for a rectangle, 2 for a disc
-
-
-@dataclass(frozen=True)
-class Sighting:
-    """What a name, or a name with an id, refers to."""
-
-    evidence: float  # a logit: it counts as seen from 0 up
-    rows: tuple[int, ...]  # of the scene's objects, the likeliest first
-    weights: tuple[float, ...]  # the chance of each
-
-    @property
-    def seen(self) -> bool:
-        return self.evidence >= 0
-
-
-UNSEEN = Sighting(-math.inf, (NOWHERE,), (1.0,))
+KEPT_PLACES, KEPT_RESULTS = 512, 200_000  # past which a still scene's findings are forgotten between calls
+NOWHERE = Instance("", UNLISTED, 0.0, (0.0, 0.0, 0.0, 0.0), partial(np.zeros, (0, 0), bool))  # not in the picture
 
 
 class Scene:
-    """Names are spelt as the model's vocabulary spells them."""
-
-    geometry: np.ndarray  # (R, 6), on the host: of the empty mask, and then of each place that was found
+    """Names are spelt as the model's vocabulary spells them, and instances are upright."""
 
     def __init__(
-        self,
-        frame: Frame,
-        detectors: Sequence[Detector],
-        finding: Finding,
-        texts: Mapping[str, Tensor],
-        outliner: Outliner | None = None,
+        self, frame: Frame, detectors: Sequence[Detector], finding: Finding, outliner: Outliner | None, crops: Crops
     ) -> None:
-        """The first detector that takes a name looks for it. `texts` are the embeddings of the model's own objects."""
-        self.frame, self.finding, self._detectors, self._texts = frame, finding, detectors, texts
-        self.shaping = Shaping(frame, outliner, bool(finding.outlining and finding.outlining.always))
-        self._sightings: dict[Term, Sighting] = {}
-        self._instances: dict[str, tuple[Instance, ...]] = {}
-        self._instance_at: dict[int, Instance] = {}
-        self._given_at: dict[int, Box] = {}
-        self._found: dict[str, tuple[Detection, int]] = {}  # each with the row of its first place
-        self._mask_logits = torch.full((1, MASK_SIZE, MASK_SIZE), NO_MASK, device=frame.network.device)
-        self.geometry = finite(frame.network.encoder.geometry(self._mask_logits[None])[0])
-        self._objects: Objects | None = None
+        """The first detector that takes a name looks for it."""
+        self.frame, self.finding, self.crops, self._detectors = frame, finding, crops, detectors
+        self.shaping = Shaping(frame, outliner, finding)
+        self.given = [name for one in detectors if isinstance(one, GivenObjects) for name in one.names]
+        # Between a stream's searches: the names of which an object may be anywhere, and the parts that have changed.
+        self.lost: frozenset[str] = frozenset()
+        self.changed: np.ndarray | None = None
+        self._forget()
 
-    @property
-    def objects(self) -> Objects:
-        """A batch of one, with those rows. It costs the frame's backbone pass, which a stream can often spare."""
-        done = self._objects.mask_logits.shape[1] if self._objects else 0
-        if self._objects is None or done < len(self.geometry):
-            more = self._describe(self.shaping.names[done:], self._mask_logits[done:])
-            self._objects = self._objects.extended(more) if self._objects else more
-        return self._objects
+    def tidy(self) -> None:
+        """Bound the memory of a frame that is asked ever new things."""
+        if len(self._found) + len(self._figures) > KEPT_PLACES or sum(map(len, self._kept.values())) > KEPT_RESULTS:
+            self._forget()
 
-    def __len__(self) -> int:
-        """Its names and places, by which its memory grows."""
-        return len(self._instances) + len(self.geometry)
+    def kept(self, owner: Hashable) -> dict[Any, Any]:
+        """Where a scorer keeps what it has computed of this scene."""
+        return self._kept.setdefault(owner, {})
 
     @property
     def names(self) -> list[str]:
-        """Those that were looked for so far."""
-        return list(self._instances)
+        """Those that were looked for so far. No answer may depend on them."""
+        return list(self._found)
 
     def detector(self, name: str) -> Detector | None:
         return next((one for one in self._detectors if one.takes(self.frame, name)), None)
@@ -97,86 +68,120 @@ class Scene:
 
     @torch.no_grad()
     def look_for(self, names: Iterable[str]) -> None:
-        """In batches, which cost less than one name after another."""
-        work: dict[Detector | None, list[str]] = {}
-        for name in dict.fromkeys(name for name in names if name not in self._instances):
-            work.setdefault(self.detector(name), []).append(name)
-        for detector, own in work.items():
-            for batch in (own[start : start + NAMES_AT_ONCE] for start in range(0, len(own), NAMES_AT_ONCE)):
-                found = detector.detect(self.frame, batch) if detector else [Detection(-math.inf, ())] * len(batch)
-                self._add(dict(zip(batch, found, strict=True)))
+        new = dict.fromkeys(name for name in names if name not in self._found)
+        for found in search(self._detectors, self.frame, new):
+            figures = iter(self._measure([(name, one) for name in found for one in found[name].places]))
+            for name, (evidence, places) in found.items():
+                self._add(name, evidence, [next(figures) for _ in places])
 
-    def instances(self, name: str) -> tuple[Instance, ...]:
-        """Best first."""
-        if name not in self._instances:
-            self.look_for([name])
-        return self._instances[name]
+    def instances(self, name: str) -> list[Instance]:
+        """Those that are seen, best first."""
+        self.look_for([name])
+        return [one for one in self._found[name][1] if one.id > 0]
+
+    def meant(self, term: Term) -> Instance:
+        """What a name, or a name with an id, stands for. If that is not seen, its places are a best guess."""
+        if term not in self._meant:
+            self.look_for([term.name])
+        if found := self._meant.get(term):
+            return found
+        return Instance(term.name, term.id or UNLISTED, 0.0, NOWHERE.box, NOWHERE.make_mask, places=((NOWHERE, 1.0),))
+
+    def things(self) -> list[Instance]:
+        """All that was given, and all else that may be in view. Each one's score is the chance that it is a thing."""
+        if not (kept := self.kept(ANYTHING)):
+            self.look_for([*self.given, *[ANYTHING] * bool(self.finding.things)])
+            given = [one for name in self.given for one in self.instances(name)]
+            found = self._found[ANYTHING][1] if self.finding.things else []
+            kept[ANYTHING] = given + [one for one in found if not any(self.are_one(one, own) for own in given)]
+        return list(kept[ANYTHING])
+
+    def are_one(self, first: Instance, second: Instance) -> bool:
+        """Whether their boxes are of one thing. Those that the caller told apart are not."""
+        if self.figure(first).place.region and self.figure(second).place.region and first != second:
+            return overlap(self.box(first), self.box(second)) > self.finding.placing.same_given
+        return overlap(self.box(first), self.box(second)) > self.finding.placing.same_thing
+
+    def figure(self, instance: Instance) -> Figure:
+        """Of its likeliest place."""
+        return self._figures[instance.likeliest]
+
+    def box(self, instance: Instance) -> np.ndarray:
+        """As shares of the picture."""
+        return self.figure(instance).place.box
+
+    def colours(self, instance: Instance) -> dict[str, float]:
+        """The share of each colour name under its mask; empty if the model knows no colours."""
+        shares = self.frame.network.encoder.colour_shares(
+            self.frame.maps, self.figure(instance).mask_logits[None, None]
+        )
+        return {} if shares is None else dict(zip(COLOURS, finite(shares[0, 0]).tolist(), strict=True))
+
+    def region(self, instance: Instance) -> Box:
+        """In pixels: the box that was given, or else one around the bulk of its mask."""
+        figure = self.figure(instance)
+        corners = figure.geometry[:2] + BOX_SPREADS * np.outer([-1, 1], figure.geometry[2:4])
+        given = figure.place.region
+        return given.box if given else self._in_pixels((corners.clip(-1, 1).ravel() + 1) / 2)
+
+    def has_changed(self, instance: Instance) -> bool:
+        """Whether anything has moved in or near its box since the detector last looked."""
+        if self.changed is None:
+            return False
+        x0, y0, x1, y1 = (self.box(instance).clip(0, 1) * np.tile(self.changed.shape[::-1], 2)).astype(int)
+        return bool(self.changed[y0 : y1 + 1, x0 : x1 + 1].any())
+
+    def reported(self, instance: Instance) -> Instance:
+        """With its place in metres, and in the image as that was given."""
+        if instance not in (kept := self.kept("reported")):
+            kept[instance] = turned(measured(instance, self.frame.cloud), self.frame.observation.turn.back)
+        reported: Instance = kept[instance]
+        return reported
 
     def outlined(self, name: str) -> Detection | None:
         """What was found of this name so far, with the outlines that were made. A stream carries that forward."""
         if name not in self._found:
             return None
-        (evidence, places), start = self._found[name]
-        masks = self._mask_logits[start : start + len(places)].clone()
-        rows = enumerate(zip(places, masks, strict=True), start)
-        made = [one._replace(mask_logits=mask, outline=self.shaping.outline(row)) for row, (one, mask) in rows]
-        return Detection(evidence, made)
+        evidence, _, figures = self._found[name]
+        places = [one.place._replace(mask_logits=one.mask_logits.clone(), outline=one.outline) for one in figures]
+        return Detection(evidence, places)
 
-    def sighting(self, term: Term) -> Sighting:
-        self.instances(term.name)
-        return self._sightings.get(term, UNSEEN)
+    def _forget(self) -> None:
+        empty = torch.full((MASK_SIZE, MASK_SIZE), NO_MASK, device=self.frame.network.device)
+        self._figures = {NOWHERE: self._measure([("", Place(np.zeros(4), 0.0, None, empty))])[0]}
+        self._found: dict[str, tuple[float, list[Instance], list[Figure]]] = {}  # with an instance for each place
+        self._meant: dict[Term, Instance] = {}
+        self._kept: dict[Hashable, dict[Any, Any]] = {}
 
-    def instances_meant(self, term: Term, row: int) -> tuple[Instance, ...]:
-        """The instance in that row; or, if the row is only a guess at where the term is, all that it may mean."""
-        if instance := self._instance_at.get(row):
-            return (instance,)
-        return self.instances(term.name) if term.id is None else ()
+    def _add(self, name: str, evidence: float, figures: list[Figure]) -> None:
+        seen = sorted((one for one in figures if one.place.evidence is not None), key=_reading_order)
+        ids = {one: one.place.id or number for number, one in enumerate(seen, 1)}
+        instances = [self._instance(one, ids.get(one, UNLISTED)) for one in figures]
+        self._found[name] = evidence, instances, figures
+        self._figures |= dict(zip(instances, figures, strict=True))
+        self._meant |= {one.term: one for one in instances if one.id > 0}
+        chances = [(one, chance) for one in instances if (chance := self._figures[one].place.chance)]
+        places = (*chances, (NOWHERE, max(1 - sum(chance for _, chance in chances), 0)))
+        best, score = places[0][0], float(expit(evidence))
+        self._meant[Term(name)] = Instance(name, WHICHEVER, score, best.box, best.make_mask, places=places)
 
-    def row(self, term: Term) -> int:
-        """Of its likeliest place, even if it is not seen."""
-        return self.sighting(term).rows[0]
+    def _instance(self, figure: Figure, number: int) -> Instance:
+        observation, place = self.frame.observation, figure.place
+        box = place.region.box if place.region else self._in_pixels(place.box)
+        score = place.chance * bool(place.noun) if place.evidence is None else float(expit(place.evidence))
+        if figure.given_mask is not None:
+            return Instance(figure.name, number, score, box, figure.given_mask.copy)
+        if self.finding.outlining:
+            return Instance(figure.name, number, score, box, partial(self.shaping.mask, figure))
+        mask = partial(fine_mask, finite(figure.mask_logits.sigmoid()), box, observation.width, observation.height)
+        return Instance(figure.name, number, score, box, mask)
 
-    def appearance(self, term: Term) -> np.ndarray:
-        row = self.row(term)
-        return finite(self.objects.appearance[0, row])
-
-    def mask(self, term: Term) -> np.ndarray:
-        """(G, G) in 0..1."""
-        row = self.row(term)
-        return finite(self._mask_logits[row].sigmoid())
-
-    def colours(self, term: Term) -> dict[str, float]:
-        """The share of each colour name under its mask; empty if the encoder knows no colours."""
-        row = self.row(term)
-        shares = self.frame.network.encoder.colour_shares(self.frame.maps, self._mask_logits[None, row : row + 1])
-        return {} if shares is None else dict(zip(COLOURS, finite(shares[0, 0]).tolist(), strict=True))
-
-    def region(self, term: Term) -> Box:
-        """In pixels: the box that was given, or else one around the bulk of its mask."""
-        row = self.row(term)
-        corners = self.geometry[row, :2] + BOX_SPREADS * np.outer([-1, 1], self.geometry[row, 2:4])
-        return self._given_at.get(row) or self._in_pixels((corners.clip(-1, 1).ravel() + 1) / 2)
-
-    def _add(self, found: Mapping[str, Detection]) -> None:
-        start = row = len(self.geometry)
-        if placed := [(name, place) for name, detection in found.items() for place in detection.places]:
-            masks = self._masks(placed)
-            shares, geometry = finite(masks.sigmoid()), finite(self.frame.network.encoder.geometry(masks[None])[0])
-            self._mask_logits, self.geometry = torch.cat([self._mask_logits, masks]), np.r_[self.geometry, geometry]
-            self.shaping.add(placed)
-        for name, (evidence, places) in found.items():
-            rows, self._found[name] = dict(enumerate(places, row)), (found[name], row)
-            row += len(places)
-            chances = {at: place.chance for at, place in rows.items() if place.chance}
-            none = max(1 - sum(chances.values()), 0)
-            self._sightings[Term(name)] = Sighting(evidence, (*chances, NOWHERE), (*chances.values(), none))
-            levels = {at: place.evidence for at, place in rows.items() if place.evidence is not None}
-            for number, at in enumerate(sorted(levels, key=lambda at: _reading_order(rows[at].box)), 1):
-                number = rows[at].id or number
-                self._sightings[Term(name, id=number)] = Sighting(levels[at], (at,), (1.0,))
-                self._instance_at[at] = self._instance(at, number, levels[at], rows[at], shares[at - start])
-            self._given_at |= {at: place.region.box for at, place in rows.items() if place.region}
-            self._instances[name] = tuple(self._instance_at[at] for at in levels)
+    def _measure(self, placed: Sequence[tuple[str, Place]]) -> list[Figure]:
+        if not (placed := [(place.noun or name, place) for name, place in placed]):
+            return []
+        masks = self._masks(placed)
+        rows = zip(placed, masks, finite(self.frame.network.encoder.geometry(masks[None])[0]), strict=True)
+        return [Figure(name, place, mask, geometry, place.outline) for (name, place), mask, geometry in rows]
 
     def _masks(self, placed: Sequence[tuple[str, Place]]) -> Tensor:
         """(K, G, G). Places that came with no mask go to the segmenter."""
@@ -188,32 +193,12 @@ class Scene:
         )
         return torch.stack([next(cut) if place.mask_logits is None else place.mask_logits for _, place in placed])
 
-    @torch.no_grad()
-    def _describe(self, names: Sequence[str], masks: Tensor) -> Objects:
-        network = self.frame.network
-        unnamed = torch.zeros_like(network.object_texts[0])
-        texts = torch.stack([self._texts.get(name, unnamed) for name in names])
-        return self.frame.run.over(describe, network.encoder, self.frame.maps, rows=(masks[None], texts[None]))
-
-    def _instance(self, row: int, number: int, evidence: float, place: Place, shares: np.ndarray) -> Instance:
-        observation, given, name = self.frame.observation, place.region, self.shaping.names[row]
-        box = given.box if given else self._in_pixels(place.box)
-        if given and given.mask is not None:
-            return Instance(name, number, 1.0, box, given.mask.copy)
-        mask = partial(fine_mask, shares.copy(), box, observation.width, observation.height)
-        sharp = partial(self.shaping.mask, row) if self.finding.outlining else None
-        return Instance(name, number, float(expit(evidence)), box, sharp or mask)
-
     def _in_pixels(self, box: np.ndarray) -> Box:
         width, height = self.frame.observation.width, self.frame.observation.height
         x0, y0, x1, y1 = (box.clip(0, 1) * [width, height, width, height]).tolist()
         return x0, y0, x1, y1
 
 
-def describe(encoder: Encoder[Any, Any], maps: Any, masks: Tensor, texts: Tensor) -> Objects:
-    objects: Objects = encoder.describe(maps, masks, torch.zeros_like(masks[..., 0, 0]), texts)
-    return objects
-
-
-def _reading_order(box: np.ndarray) -> tuple[float, float]:
-    return box[0] + box[2], box[1] + box[3]
+def _reading_order(figure: Figure) -> tuple[float, float]:
+    x0, y0, x1, y1 = figure.place.box
+    return x0 + x1, y0 + y1

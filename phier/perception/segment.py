@@ -28,11 +28,11 @@ class WholeBox(Segmenter):
 
 
 class ColourCut(Segmenter):
-    """The part of the box that is like its middle. It is a layer of the `open` encoder."""
+    """The part of the box that is like its middle. It is a layer of the palette."""
 
     def segment(self, frame: Frame, boxes: Tensor, colours: Tensor) -> Tensor:
-        grounder: Any = frame.network.encoder.grounder
-        masks: Tensor = frame.run.over(grounder.boxed_masks, frame.maps, rows=(boxes, colours))
+        palette: Any = frame.network.encoder
+        masks: Tensor = frame.run.over(palette.boxed_masks, frame.maps, rows=(boxes, colours))
         return masks
 
 

@@ -1,6 +1,6 @@
 """How a model finds objects. Its folder stores these; the defaults are those of a newly trained model.
 
-The numbers were chosen on real validation photographs; docs/architecture.md gives the method.
+The numbers were chosen on real validation photographs; docs/training.md gives the method.
 """
 
 from __future__ import annotations
@@ -54,6 +54,8 @@ class Placing(Settings):
     negligible: Share = 0.02  # of the likeliest choice of places, below which a choice is not scored
     same_object: Share = 0.05  # the odds that two names mean one object
     coincident: NonNegativeFloat = 0.35  # masks are one object if centres and spreads differ by less, in spreads
+    same_thing: Share = 0.5  # the overlap from which an object and an unnamed thing are one
+    same_given: Share = 0.6  # the same for two boxes that the caller gave
     # A further instance scores within `tie` of the best, or else is `strong` and within `margin` of it.
     tie: NonNegativeFloat = 0.5
     strong: NonNegativeFloat = 2.0
@@ -70,10 +72,23 @@ class Outlining(Settings):
     always: bool = False  # relations read its outlines in frames with no depth too
 
 
+class Things(Settings):
+    """How all that is in view is found, whether or not a query names it."""
+
+    nouns: tuple[str, ...] = Field(min_length=1)  # a box scores as the one that fits it best
+    hue_weight: NonNegativeFloat = 2.7  # of what naming a box's own hue would add: one colour, one thing
+    # The chance that a thing is in a box is sigmoid(slope (score - even)).
+    slope: PositiveFloat = 0.65
+    even: float = 1.4
+    most: int = Field(40, ge=1, le=256)
+
+
 class Finding(Settings):
     detectors: tuple[DetectorKind, ...] = Field(("trained-masks",), min_length=1)  # the first that can takes a name
     segmenter: Literal["box", "colour-cut"] = "box"
     outlining: Outlining | None = None  # null gives instances the segmenter's masks
+    colour_outlines: bool = False  # without the outliner's, relations read the segmenter's of what has a colour word
+    things: Things | None = None
     zero_shot: Pretrained | None = None  # the zero-shot detector's model
     zero_shot_threshold: float | None = Field(None, gt=0, lt=1)  # null is that of its processor in transformers
     scoring: BoxScoring = BoxScoring()
@@ -86,7 +101,8 @@ class Finding(Settings):
 
     def with_zero_shot(self, model: Pretrained, keeps_proposals: bool) -> Finding:
         """`keeps_proposals` is for the objects whose boxes they were taught."""
-        detectors = ("trained-masks", *("proposals",) * keeps_proposals, "zero-shot")
+        own = [one for one in self.detectors if one == "trained-masks"]
+        detectors = (*own, *("proposals",) * keeps_proposals, "zero-shot")
         return self.model_copy(update={"detectors": detectors, "zero_shot": model})
 
     @model_validator(mode="after")

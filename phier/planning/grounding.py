@@ -19,7 +19,7 @@ from phier.planning.meanings import Meanings, facts_of, shares
 from phier.planning.model_terms import ModelTerms
 from phier.planning.pddl.initial import Atom
 from phier.planning.pddl.task import Task
-from phier.predicates.fuse import fuse
+from phier.predicates.decide.fuse import fuse
 
 logger = logging.getLogger(__name__)
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from phier.core.answer import Answer, Truth
 from phier.core.cause import Cause
@@ -15,7 +17,7 @@ from phier.planning.meanings import Claim, Condition, facts_of
 from phier.planning.pddl.initial import Atom
 from phier.planning.pddl.task import Task
 from phier.planning.solver import Count, Literal, implies, most_probable
-from phier.predicates.fuse import THRESHOLD, has_say, judged, log_odds
+from phier.predicates.decide.fuse import THRESHOLD, has_say, judged, log_odds
 from phier.predicates.hierarchy import Hierarchy
 
 HINT = 0.01  # the weight of a guess about what no view shows: it only breaks ties
@@ -44,7 +46,8 @@ class Inference:
         self._silent, self.unseen = (self._about_objects_without(heard, term, test) for test in (has_say, _is_seen))
         live = {atom: condition for atom, condition in conditions.items() if atom not in self.unseen}
         facts = list({fact: None for condition in live.values() for fact in facts_of(condition)})
-        self._index, self._rules = {fact: at for at, fact in enumerate(facts)}, hierarchy_rules(facts, hierarchy)
+        self._index, self._rules = {fact: at for at, fact in enumerate(facts)}, list[Count]()
+        self._laws = hierarchy_rules(facts, hierarchy)  # which shape the best guess, and make no answer
         self._odds = [log_odds(heard[fact]) * (1 if has_say(heard[fact]) else HINT) for fact in facts]
         self._variables = {atom: self._variable_for(condition) for atom, condition in live.items()}
         self._stand_ins: dict[int, list[tuple[Atom, bool]]] = {}
@@ -61,21 +64,36 @@ class Inference:
         wanted = [at for atom, at in self._variables.items() if atom not in self._silent]
         self._solution = most_probable(self._odds, self._rules, self._acyclic, THRESHOLD, wanted)
         self.answers = {atom: self._answer(atom) for atom in conditions}
+        self._values = self._solution.values
+        if not all(law.holds(self._values) for law in self._laws):
+            self._values = self._most_probable(self._with_answers(self._odds))
+            for atom, at in self._variables.items():  # of two answers that no one state has, the less sure gives way
+                if self._values[at] != self._solution.values[at] and self.answers[atom].truth is not Truth.UNKNOWN:
+                    self.answers[atom] = replace(self.answers[atom], truth=Truth.UNKNOWN, reason=Cause.AMBIGUOUS.value)
 
     def best_guess(self, expected: Mapping[Atom, bool]) -> dict[Atom, bool]:
         """A fact about an object that is not seen is as `expected` has it, or else as the problem has it."""
         known = {atom: expected.get(atom, self._task.holds(atom)) for atom in self.unseen}
-        odds, values = list(self._odds), self._solution.values
+        odds, values = list(self._odds), self._values
         for at, facts in self._stand_ins.items():
             odds[at] = EXPECTATION * (1 if any(known[atom] != negated for atom, negated in facts) else -1)
         for atom, at in self._variables.items():
             if atom in expected:
                 odds[at] += EXPECTATION * (1 if expected[atom] else -1)
-            elif not expected and self.answers[atom].truth is not Truth.UNKNOWN:
-                odds[at] += CERTAIN * (1 if values[at] else -1)
         if expected or self._stand_ins:
-            values = most_probable(odds, self._rules, self._acyclic, 0, ()).values
+            values = self._most_probable(odds if expected else self._with_answers(odds))
         return {atom: known[atom] if atom in known else bool(values[self._variables[atom]]) for atom in self.answers}
+
+    def _with_answers(self, odds: Sequence[float]) -> list[float]:
+        """These, and all but certainty for each fact that has an answer."""
+        odds = list(odds)
+        for atom, at in self._variables.items():
+            if (truth := self.answers[atom].truth) is not Truth.UNKNOWN:
+                odds[at] += CERTAIN * (1 if truth else -1)
+        return odds
+
+    def _most_probable(self, odds: Sequence[float]) -> np.ndarray:
+        return most_probable(odds, [*self._rules, *self._laws], self._acyclic, 0, ()).values
 
     def _about_objects_without(
         self, heard: Mapping[Fact, Answer], term: Callable[[str], str], test: Callable[[Answer], bool]

@@ -21,7 +21,7 @@ from phier.core.instance import MAX_INSTANCES
 from phier.core.query import VISIBLE, Fact, Term, name_key
 from phier.planning.assignment import Block, Scores
 from phier.planning.meanings import MAX_FACTS
-from phier.predicates.fuse import has_say
+from phier.predicates.decide.fuse import has_say
 
 SPARE = 6  # ids that are asked beyond the number of objects,
 FEW_QUERIES = 2500  # as long as the queries stay below this, or below twice the facts

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,7 +9,7 @@ from phier.core.errors import ModelError
 from phier.core.query import HAS_ATTRIBUTE, VISIBLE, name_key
 from phier.core.settings import validate
 from phier.predicates.hierarchy import Hierarchy
-from phier.storage.shipped import HIERARCHY, MODEL_FILE, find_model
+from phier.storage.shipped import HIERARCHY, MODEL_FILE, find_model, read_description
 
 if TYPE_CHECKING:
     from phier.runtime.model import Model
@@ -30,7 +29,7 @@ class ModelTerms(NamedTuple):
             return ModelTerms._of_info(model.info.model_dump(), "the model")
         file = find_model(model) / MODEL_FILE
         try:
-            return ModelTerms._of_info(json.loads(file.read_bytes()), file)
+            return ModelTerms._of_info(read_description(file.parent)[0], file)
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise ModelError(f"{file} is damaged ({error!r:.80}). Copy the model again") from error
 

@@ -40,6 +40,9 @@ class Count:
     least: int
     most: float
 
+    def holds(self, values: np.ndarray) -> bool:
+        return self.least <= sum(bool(values[one.variable]) != one.negated for one in self.literals) <= self.most
+
 
 def implies(first: Literal, second: Literal) -> Count:
     return Count((~first, second), 1, math.inf)

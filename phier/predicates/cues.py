@@ -16,11 +16,13 @@ from itertools import product
 
 import numpy as np
 
+from phier.core.instance import Group, Instance
 from phier.core.query import Term
+from phier.perception.runner import finite
+from phier.perception.scene import Scene
 from phier.predicates.evidence import Evidence
+from phier.predicates.heads.head import Head, State
 from phier.predicates.metric_cues import METRIC, in_metres
-from phier.predicates.readings import Group, Readings, State
-from phier.predicates.vocabulary import Vocabulary
 
 VARIABLES = ("?a", "?b")
 IMPOSSIBLE = -10.0  # the logit of a relation between an object and itself
@@ -70,20 +72,23 @@ def any_of(cues: Iterable[Cue]) -> str:
     return " or ".join(map(str, cues))
 
 
+Terms = tuple[Term, ...]
+
+
 @dataclass(frozen=True)
 class BoundCues:
-    """C cues, for one fact whose arguments are `objects`."""
+    """C cues, for one fact whose arguments are `terms`."""
 
-    objects: Group
+    terms: Terms
     count: int
-    states: tuple[State, ...]
-    owners: np.ndarray  # the cue of each state
-    measures: tuple[tuple[int, str, list[Group]], ...]  # a cue, its measurement, and each choice of objects
+    facts: tuple[tuple[str, Terms], ...]  # of trained predicates
+    owners: np.ndarray  # the cue of each of those
+    measures: tuple[tuple[int, str, list[Terms]], ...]  # a cue, its measurement, and each choice of objects
 
     @staticmethod
-    def of(vocabulary: Vocabulary, cues: Sequence[str], objects: Group) -> BoundCues:
+    def of(cues: Sequence[str], terms: Terms) -> BoundCues:
         """An empty cue is left out, and keeps its column."""
-        bound, states, owners, measures = dict(zip(VARIABLES, objects, strict=False)), list[State](), [], []
+        bound, facts, owners, measures = dict(zip(VARIABLES, terms, strict=False)), list[tuple[str, Terms]](), [], []
         for column, text in enumerate(cues):
             for cue in map(Cue.parse, text.split(") or ") if text else ()):
                 fillings = product(*([bound.get(name) or Term(name) for name in options] for options in cue.arguments))
@@ -91,24 +96,33 @@ class BoundCues:
                 if is_measurement(cue.name):
                     measures.append((column, cue.name, distinct))
                 else:
-                    states += [State(vocabulary.predicates.index(cue.name), filling) for filling in distinct]
+                    facts += [(cue.name, filling) for filling in distinct]
                     owners += [column] * len(distinct)
-        return BoundCues(objects, len(cues), tuple(states), np.array(owners, int), tuple(measures))
+        return BoundCues(terms, len(cues), tuple(facts), np.array(owners, int), tuple(measures))
 
-    def values(self, readings: Readings) -> np.ndarray:
+    def states(self, scene: Scene, objects: Group) -> list[State]:
+        meant = self._meaning(scene, objects)
+        return [State(predicate, tuple(map(meant, terms))) for predicate, terms in self.facts]
+
+    def values(self, head: Head, scene: Scene, objects: Group) -> np.ndarray:
         """(C,)"""
-        values, scene = np.full(self.count, IMPOSSIBLE, np.float32), readings.scene
-        np.maximum.at(values, self.owners, readings.logits(self.states))
+        values, meant = np.full(self.count, IMPOSSIBLE, np.float32), self._meaning(scene, objects)
+        np.maximum.at(values, self.owners, [one.logit for one in head.read(scene, self.states(scene, objects))])
         for column, measure, choices in self.measures:
-            visible = (one for one in choices if all(term in self.objects or scene.sighting(term).seen for term in one))
+            groups = (tuple(map(meant, terms)) for terms in choices)
+            visible = (group for group in groups if all(one.seen or one in objects for one in group))
             if measure in METRIC:
-                each = [in_metres(measure, scene, one) for one in visible]
+                each = [in_metres(measure, scene, group) for group in visible]
             else:
-                each = [MEASURES[measure](*scene.geometry[list(map(scene.row, one))]) for one in visible]
+                each = [MEASURES[measure](*(scene.figure(one).geometry for one in group)) for group in visible]
             values[column] = np.fmin.reduce(each) if each else OUT_OF_FRAME
         return values
 
-    def evidence(self, readings: Readings) -> Evidence:
-        appearance = np.concatenate([readings.scene.appearance(term) for term in self.objects])
-        looks = appearance, readings.descriptions([self.objects])[0], readings.scene.frame.pooled
-        return Evidence(self.values(readings)[None], tuple(look[None] for look in looks))
+    def evidence(self, head: Head, scene: Scene, objects: Group) -> Evidence:
+        places = tuple(one.likeliest for one in objects)
+        looks = head.appearance(scene, places), finite(head.descriptions(scene, [places])[0]), scene.frame.pooled
+        return Evidence(self.values(head, scene, objects)[None], tuple(look[None] for look in looks))
+
+    def _meaning(self, scene: Scene, objects: Group) -> Callable[[Term], Instance]:
+        own = dict(zip(self.terms, objects, strict=True))
+        return lambda term: own.get(term) or scene.meant(term)

@@ -10,12 +10,13 @@ import yaml
 from pydantic import Field, field_validator, model_validator
 from scipy.sparse.csgraph import shortest_path
 
-from phier.core.errors import ConfigError
-from phier.core.query import name_key
+from phier.core.errors import ConfigError, QueryError
+from phier.core.query import name_key, parse_query
 from phier.core.settings import Settings, read_yaml, validate
 
 FORMAT_VERSION = 1
 LINK_LENGTHS = {"opposite": 1.0, "converse": 1.0, "parent": 2.0, "also": 2.0, "related": 3.0, "rivals": 3.0}
+VARIABLES = ("a", "b")  # of `implies`
 SINGLE_LINKS = ("parent", "opposite", "converse", "also")
 FILE_HEADER = """\
 # How predicates relate. Check it and edit it: `parent` is a more general predicate that this one implies, `opposite`
@@ -33,6 +34,9 @@ class Predicate(Settings):
     related: tuple[str, ...] = ()  # judged from the same cues
     rivals: tuple[str, ...] = ()  # other answers to where the first argument is: seldom true together with this one
     refutes: tuple[str, ...] = ()  # where this is TRUE, these are false of its last argument
+    implies: tuple[str, ...] = ()  # further facts about its objects a and b, such as "not OnTop(b, a)"
+    single: bool = False  # it holds of one second argument at a time
+    of: tuple[str, ...] = ()  # of a state: the nouns of what can have it; if there are none, anything can
     words: str = Field("", max_length=100)  # of a state: an adjective, or a phrase with {a} and {b} for its objects
     opposite_words: str = Field("", max_length=100)
 
@@ -47,10 +51,22 @@ class Predicate(Settings):
             raise ValueError("a state needs words, and opposite_words that differ from them")
         return self
 
-    @field_validator("related", "rivals", "refutes", mode="before")
+    @field_validator("related", "rivals", "refutes", "implies", "of", mode="before")
     @classmethod
     def _one_name_needs_no_list(cls, value: object) -> object:
         return (value,) if isinstance(value, str) else value
+
+    @field_validator("implies")
+    @classmethod
+    def _check_facts(cls, texts: tuple[str, ...]) -> tuple[str, ...]:
+        for text in texts:
+            try:
+                arguments = parse_query(text).fact.arguments
+            except QueryError as error:
+                raise ValueError(f"{error}, in quotes if the list is in brackets") from error
+            if arguments not in (VARIABLES, VARIABLES[::-1], VARIABLES[:1], VARIABLES[1:]):
+                raise ValueError(f"{text} is not about a and b. Write such as not OnTop(b, a)")
+        return texts
 
     def links(self) -> Iterator[tuple[str, str]]:
         """Pairs of a kind of link and the predicate that it leads to."""
@@ -80,7 +96,8 @@ class Hierarchy(Settings):
         for name, entry in self.predicates.items():
             if self.find(name) != name:
                 raise ValueError(f"{name} and {self.find(name)} are one predicate; keep one entry")
-            for kind, other in (*entry.links(), *(("refutes", one) for one in entry.refutes)):
+            implied = (("implies", parse_query(one).fact.predicate) for one in entry.implies)
+            for kind, other in (*entry.links(), *(("refutes", one) for one in entry.refutes), *implied):
                 if self.find(other) is None:
                     raise ValueError(f"{name} has {kind} {other}, which is not listed; add it or mend its spelling")
         for name in self.predicates:

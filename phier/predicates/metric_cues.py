@@ -5,13 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from phier.core.instance import Instance
-from phier.core.query import Term
+from phier.core.instance import WHICHEVER, Group, Instance
 from phier.perception.cloud import Cloud
 from phier.perception.measure import extent_of, middle_of, object_points
 from phier.perception.outline import level_axes
@@ -47,23 +45,18 @@ METRIC: dict[str, Callable[..., float]] = {
     "#metres taller": lambda a, b: a.size[2] - b.size[2],
 }
 NEED_NO_UP = ("#metres away", "#metres apart", "#metres between")
-_SOLIDS = WeakKeyDictionary[Scene, dict[Instance, Solid | None]]()
 
 
-def in_metres(measure: str, scene: Scene, objects: Sequence[Term]) -> float:
+def in_metres(measure: str, scene: Scene, objects: Group) -> float:
     """NaN unless each object is seen, with depth. A plain name means its best instance."""
-    cloud, solids = scene.frame.cloud, []
-    if not cloud or not (cloud.up_is_known or measure in NEED_NO_UP):
+    cloud, known, solids = scene.frame.cloud, scene.kept(Solid), []
+    if not cloud or not (cloud.up_is_known or measure in NEED_NO_UP) or not all(one.seen for one in objects):
         return math.nan
-    known = _SOLIDS.setdefault(scene, {})
-    for term in objects:
-        instance = next((one for one in scene.instances(term.name) if term.id in (None, one.id)), None)
-        if instance and instance not in known:
+    for instance in (scene.instances(one.name)[0] if one.id == WHICHEVER else one for one in objects):
+        if instance not in known:
             known[instance] = _solid(cloud, instance)
-        if not (instance and (solid := known[instance])):
-            return math.nan
-        solids.append(solid)
-    return float(METRIC[measure](*solids))
+        solids.append(known[instance])
+    return float(METRIC[measure](*solids)) if all(solids) else math.nan
 
 
 def _solid(cloud: Cloud, instance: Instance) -> Solid | None:

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
-from pydantic import PositiveFloat
+from pydantic import NonNegativeFloat, PositiveFloat
 
+from phier.core.instance import Group
 from phier.core.memo import Memo
 from phier.core.names import kind_of
 from phier.core.query import HAS_ATTRIBUTE, Fact, name_key
 from phier.core.settings import Settings
 from phier.core.spellings import respelt
+from phier.perception.boxes import gap
+from phier.perception.scene import NOWHERE, Scene
 from phier.predicates.calibration import Band
 from phier.predicates.hierarchy import Hierarchy
 from phier.predicates.vocabulary import ANYTHING, Signature
@@ -34,6 +38,15 @@ class States(Settings):
     measured: tuple[str, ...] = ()  # the states whose words were tried on photographs
     sureness: Sureness = Sureness(slope=2.0, band=Band(false_below=0.15, true_above=0.85))  # of those
     caution: Sureness = Sureness(slope=1.0, band=Band(false_below=0.03, true_above=0.97))  # of the others
+    # A detector boxes the leaf of an open door, and not the gap beside it. So a crop takes in the places that touch
+    # the best and have this share of its chance, has a margin, and is widened by a share of the way to a square.
+    likely: NonNegativeFloat = 0.2
+    margin: NonNegativeFloat = 0.15
+    squaring: NonNegativeFloat = 0.6
+    most_lead: PositiveFloat = 3.0  # that counts in a taught state, so that examples can overrule the words
+    apart: NonNegativeFloat = 0.5  # of the smaller box's size: the gap from which a state of two is false
+    apart_logit: float = -4.0
+    holders: tuple[str, ...] = ("gripper", "hand", "claw", "arm", "robot")  # the last words of what may hold things
 
 
 class Wording(Settings):
@@ -108,3 +121,44 @@ class Contrasts:
     def _encode(self, phrases: list[str]) -> list[np.ndarray]:
         texts = self._backbone.encode_texts([prompt.format(phrase) for phrase in phrases for prompt in PROMPTS])
         return list(texts.unflatten(0, (-1, len(PROMPTS))).mean(1).numpy())
+
+
+@dataclass(frozen=True, eq=False)
+class Words:
+    """Reads a model's states from its objects' crops."""
+
+    contrasts: Contrasts
+    settings: States | None
+
+    @property
+    def states(self) -> States:
+        assert self.settings
+        return self.settings
+
+    def lead(self, scene: Scene, objects: Group, wording: Wording) -> float:
+        """By how much the objects' crop is more like a state's words than like their opposite."""
+        contrast = self.contrasts.between(wording.phrases([one.name for one in objects]))
+        return float(scene.crops.pooled(self._crop(scene, objects)) @ contrast)
+
+    def crop_look(self, scene: Scene, objects: Group, wording: Wording | None) -> np.ndarray:
+        """The crop's features, and last the lead of any words."""
+        lead, most = self.lead(scene, objects, wording) if wording else 0, self.states.most_lead
+        features = scene.crops.learnable(self._crop(scene, objects))
+        return np.append(features, np.clip(lead, -most, most)).astype(np.float32)
+
+    def _crop(self, scene: Scene, objects: Group) -> np.ndarray:
+        """The pixels around these objects. One that is nowhere gives the whole picture."""
+        picture, states, boxes = scene.frame.observation.pixels, self.states, list[np.ndarray]()
+        for one in objects:
+            if one.likeliest is NOWHERE:
+                return picture
+            places = one.places or ((one, 1.0),)
+            likely = (
+                place for place, chance in places if place is not NOWHERE and chance >= states.likely * places[0][1]
+            )
+            boxes += (box for box in map(scene.box, likely) if gap(scene.box(one), box) <= 0)
+        size = np.array(picture.shape[1::-1])
+        low, high = np.min(boxes, 0)[:2] * size, np.max(boxes, 0)[2:] * size
+        extra = states.margin * (high - low) + states.squaring * ((high - low).max() - (high - low)) / 2
+        (x0, y0), (x1, y1) = (low - extra).clip(0, size - 1).astype(int), (high + extra).astype(int) + 1
+        return picture[y0:y1, x0:x1]

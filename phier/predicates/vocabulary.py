@@ -9,12 +9,11 @@ from functools import lru_cache
 from pydantic import Field, model_validator
 
 from phier.core.errors import DatasetError
-from phier.core.names import kind_of, plain_name, split_colour_word
+from phier.core.names import ANYTHING, kind_of, plain_name, split_colour_word
 from phier.core.query import Fact, Term, name_key
 from phier.core.settings import Settings
 
 MAX_ARGUMENTS = 2
-ANYTHING = "*"  # in a signature; no name can hold this character
 
 
 def any_colour(name: str) -> str:
@@ -73,8 +72,9 @@ class Vocabulary(Settings):
 
     @model_validator(mode="after")
     def _check_signatures(self) -> Vocabulary:
+        known = {*self.objects, ANYTHING}
         for signature in self.signatures:
-            if signature.predicate not in self.predicates or set().union(*signature.arguments) - set(self.objects):
+            if signature.predicate not in self.predicates or set().union(*signature.arguments) - known:
                 raise ValueError(f"{signature} uses a name that is not listed")
         return self
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
@@ -13,22 +13,22 @@ from pydantic import Field, NonNegativeFloat
 from torch import Tensor
 
 from phier.core.answer import Description
-from phier.core.errors import RequestError
-from phier.core.images import ImageLike, read_image
+from phier.core.errors import NotSeenError, RequestError
+from phier.core.images import ImageLike, crop, read_image
 from phier.core.instance import Box
 from phier.core.memo import Memo
-from phier.core.query import name_key
+from phier.core.query import name_key, name_words
 from phier.core.settings import Settings
 from phier.nn.lpr import BRANCHES, PROMPTS, Lpr, LprShape, Texts, branch_scores, branch_weights, combined_score
 from phier.perception.runner import finite
 from phier.predicates.attribute_texts import Encode, every_pair, make_texts
 from phier.predicates.attribute_words import MAX_PAIRS, Groups, Pair, Prompts, checked_words, plain
 from phier.pretrained.backbone import Backbone, Preprocessing, Pretrained, resize
-from phier.runtime.attribute_view import AttributeView
 from phier.runtime.devices import minding_memory
 
 REMEMBERED_PHRASES = 4 * MAX_PAIRS  # for each prompt, besides those that the model stores
-REMEMBERED_LISTS = 16
+REMEMBERED_LISTS, REMEMBERED_REGIONS = 16, 64
+LEAST_SHARE = 0.02  # added to each colour's share of the pixels, which alone must not rule one out
 
 Words = Iterable[str] | str | None
 Locator = Callable[[np.ndarray, str], Box | None]
@@ -166,3 +166,64 @@ class AttributeModel:
     def _encode(self, prompt: str, phrases: list[str]) -> list[Tensor]:
         features = self.backbone.encode_texts(self.info.prompts.fill(prompt, phrases), self.network.context(prompt))
         return [row.half() for row in features]
+
+
+class AttributeView:
+    """One frame as an attribute model sees it: descriptions, and the fact HasAttribute."""
+
+    def __init__(
+        self,
+        model: AttributeModel,
+        picture: Callable[[], np.ndarray],
+        pooled: Tensor | None = None,
+    ) -> None:
+        """`pooled` is the whole frame's feature, if it is at hand."""
+        self._model, self._picture = model, picture
+        self._pooled: dict[tuple[float, ...] | None, Tensor] = {} if pooled is None else {None: pooled}
+
+    def describe(
+        self,
+        attributes: Words,
+        objects: Words,
+        *,
+        region: Sequence[float] | None,
+        target: str | None,
+        branch: str | None,
+        locate: Callable[[str], Box | None] | None = None,
+    ) -> list[Description]:
+        """`locate` gives a named object's box in pixels."""
+        candidates = self._model.candidates(attributes, objects)
+        if target is not None:
+            if region is not None or locate is None:
+                raise RequestError("give a region or a target, not both" if locate else "give a region")
+            if (region := locate(name_words(checked_words(target, "targets")[0]))) is None:
+                raise NotSeenError(target)
+        chances = self._model.probabilities(self._feature(region), candidates, branch)
+        order, pairs = np.argsort(-chances, kind="stable"), candidates.pairs
+        return [
+            Description(pairs[row].attribute, pairs[row].object, chance)
+            for row, chance in zip(order.tolist(), chances[order].tolist(), strict=True)
+        ]
+
+    def chance(self, thing: str, region: Box, attribute: str, shares: Mapping[str, float]) -> tuple[float, bool]:
+        """That the `thing` in `region` has the attribute; and whether that had rivals to be weighed against.
+
+        A region shows neighbours too, so colours are also weighed by their `shares` of the object's own pixels.
+        """
+        contenders, candidates = self._model.contest(thing, attribute)
+        chances = self._model.probabilities(self._feature(region), candidates).astype(float)
+        if shares.keys() >= set(contenders):
+            pixels = np.array([shares[word] for word in contenders])
+            agreed = pixels.argmax() == chances.argmax()  # if not, neither may overrule the other
+            chances = chances * (pixels + LEAST_SHARE) if agreed else chances + pixels
+        return float(chances[0] / chances.sum()), len(contenders) > 1
+
+    def _feature(self, region: Sequence[float] | None) -> Tensor:
+        """A region gets a backbone pass of its own: the frame's patches are too coarse for a small object."""
+        part = None if region is None else crop(self._picture(), region)
+        key = None if region is None else tuple(map(float, region))
+        if key not in self._pooled:
+            if len(self._pooled) > REMEMBERED_REGIONS:
+                del self._pooled[next(one for one in self._pooled if one)]
+            self._pooled[key] = self._model.pooled(self._picture() if part is None else part)
+        return self._pooled[key]

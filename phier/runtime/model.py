@@ -6,39 +6,44 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import partial
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from phier.core.answer import MEMORY, Answer
 from phier.core.depth import DepthLike, Numbers
 from phier.core.errors import RequestError
 from phier.core.images import ImageLike, probe_picture, read_image
-from phier.core.names import kind_of
-from phier.core.observation import Observation, Outlines, Region
+from phier.core.instance import Instance
+from phier.core.names import ANYTHING, kind_of
+from phier.core.observation import Observation, Outlines
 from phier.core.query import Fact, parse_term
-from phier.nn.network import Network
+from phier.nn.network import Network, PictureNetwork
 from phier.perception.crops import Crops
-from phier.perception.detect import Detector, GivenObjects, TrainedMasks
+from phier.perception.detect import Detector, TrainedMasks
 from phier.perception.frame import Frame
 from phier.perception.lexicon import Lexicon
 from phier.perception.outliner import Outliner
+from phier.perception.perceiver import Perceiver
 from phier.perception.proposals import ProposalDetector
-from phier.perception.runner import Runner
 from phier.perception.scene import Scene
 from phier.perception.settings import DetectorKind
+from phier.perception.things import ThingDetector
 from phier.perception.zero_shot import ZeroShotDetector
 from phier.predicates.bind import Binder, Claim
+from phier.predicates.heads.format_2 import TwoHeads
+from phier.predicates.heads.head import Head
+from phier.predicates.heads.pictures import PictureHead
+from phier.predicates.heads.shapes import ShapeHead
+from phier.predicates.heads.support import SupportHead
 from phier.predicates.model_info import ModelInfo
 from phier.predicates.rules import Readout
-from phier.predicates.states import Contrasts
-from phier.pretrained.backbone import Backbone, Features, Pretrained, as_tensor, resize
+from phier.predicates.states import Contrasts, Words
+from phier.pretrained.backbone import Backbone, Pretrained
 from phier.pretrained.vit import ImageEncoder
 from phier.pretrained.zero_shot import ZeroShotModel
-from phier.runtime.attribute_model import AttributeModel
-from phier.runtime.attribute_view import AttributeView
+from phier.runtime.attribute_model import AttributeModel, AttributeView
 from phier.runtime.devices import minding_memory
 from phier.runtime.graphs import GraphRunner, Recorder
 from phier.runtime.stream import Stream
@@ -50,10 +55,40 @@ class PretrainedParts:
     """Frozen, and shared with the models that are adapted from this one."""
 
     backbone: Backbone
+    contrasts: Contrasts
     lexicon: Lexicon | None = None  # with OWL-ViT, for the `proposals` detector
     zero_shot: ZeroShotModel | None = None
     outliner: Outliner | None = None
     learner: Callable[[Pretrained], ImageEncoder] | None = None  # loads the encoder that `adapt` learns states with
+
+
+def _head(info: ModelInfo, network: Network) -> Head:
+    if isinstance(network, PictureNetwork):
+        return (TwoHeads if info.two_heads else PictureHead)(info, network)
+    return (SupportHead if info.relations and info.relations.support else ShapeHead)(info, network)
+
+
+def _detectors(info: ModelInfo, network: Network, parts: PretrainedParts) -> dict[str, Detector]:
+    finding, vocabulary, calibration = info.finding, info.vocabulary, info.calibration
+    forms = info.relations.forms if info.relations else None
+
+    def detector(kind: DetectorKind) -> Detector:
+        if kind == "proposals" and parts.lexicon:
+            texts = dict(zip(vocabulary.objects, network.search_texts, strict=True))
+            only = None if kind == finding.detectors[-1] else vocabulary.shown
+            return ProposalDetector(parts.lexicon, texts, calibration.leniency, finding, only, forms)
+        if kind == "zero-shot" and parts.zero_shot:
+            return ZeroShotDetector(parts.zero_shot, calibration.leniency, finding)
+        assert isinstance(network, PictureNetwork)
+        # With no other detector, they give a best guess in any frame.
+        own = (name for name in vocabulary.objects if name not in vocabulary.shown)
+        limits = {name: calibration.limit([name]) if finding.takes_any_name else math.inf for name in own}
+        return TrainedMasks(dict(zip(vocabulary.objects, network.object_texts, strict=True)), limits, finding.placing)
+
+    named: dict[str, Detector] = {kind: detector(kind) for kind in finding.detectors}
+    if finding.things and forms and isinstance(proposals := detector("proposals"), ProposalDetector):
+        return {"things": ThingDetector(proposals, finding.things, forms)} | named
+    return named
 
 
 class Model:
@@ -65,35 +100,25 @@ class Model:
         self.info, self.parts, self.backbone, self.readouts = info, parts, parts.backbone, tuple(readouts)
         self.network = network.requires_grad_(False).to(self.device).eval()
         self.attributes: Callable[[], AttributeModel] | None = None  # first called when a query needs it
-        self.binder, self.runner = Binder(info, readouts), Runner()
-        self._texts = dict(zip(info.vocabulary.objects, self.network.object_texts, strict=True))
-        self._contrasts = Contrasts(self.backbone)
+        self.perceiver = Perceiver(
+            self.backbone,
+            self.network,
+            info.finding,
+            _detectors(info, self.network, parts),
+            info.vocabulary.spelt,
+            info.relations.forms if info.relations else None,
+            parts.outliner,
+            partial(parts.learner, info.states.learner) if parts.learner and info.states else None,
+        )
+        words = Words(parts.contrasts, info.states)
+        self.binder = Binder(_head(info, self.network), words, self._attribute_chance, readouts)
         self._last: View | None = None
-
-    @cached_property
-    def detectors(self) -> dict[DetectorKind, Detector]:
-        """In the order in which they are offered a name."""
-        return {kind: self._detector(kind) for kind in self.info.finding.detectors}
-
-    def _detector(self, kind: DetectorKind) -> Detector:
-        finding, vocabulary, calibration = self.info.finding, self.info.vocabulary, self.info.calibration
-        if kind == "proposals" and self.parts.lexicon:
-            texts = dict(zip(vocabulary.objects, self.network.search_texts, strict=True))
-            only = None if kind == finding.detectors[-1] else vocabulary.shown
-            forms = self.info.relations.forms if self.info.relations else None
-            return ProposalDetector(self.parts.lexicon, texts, calibration.leniency, finding, only, forms)
-        if kind == "zero-shot" and self.parts.zero_shot:
-            return ZeroShotDetector(self.parts.zero_shot, calibration.leniency, finding)
-        # With no other detector, they give a best guess in any frame.
-        own = (name for name in vocabulary.objects if name not in vocabulary.shown)
-        limits = {name: calibration.limit([name]) if finding.takes_any_name else math.inf for name in own}
-        return TrainedMasks(self._texts, limits, finding.placing)
 
     def replay_with(self, record: Recorder) -> None:
         """Answer through recorded graphs from now on, provided that they agree with the plain path."""
         runner, queries = GraphRunner(record), self._probe_queries()
         plain = self.view(self.encode(probe_picture())).ask(queries)
-        self.runner, self._last = runner, None
+        self.perceiver.runner, self._last = runner, None
         runner.check(plain, self.view(self.encode(probe_picture())).ask(queries))
 
     def changed(
@@ -103,7 +128,7 @@ class Model:
         readouts = self.readouts if readouts is None else readouts
         described = self.info.model_copy(update=info | {"readouts": tuple(readout.info for readout in readouts)})
         model = Model(described, network or self.network, self.parts, readouts)
-        model.attributes, model._contrasts = self.attributes, self._contrasts
+        model.attributes = self.attributes
         return model
 
     @property
@@ -113,7 +138,7 @@ class Model:
     @property
     def runtime(self) -> str:
         """How the backbone runs, such as "openvino bfloat16"."""
-        return self.backbone.runtime + (", CUDA graphs" if self.runner.static else "")
+        return self.backbone.runtime + (", CUDA graphs" if self.perceiver.runner.static else "")
 
     def ask(
         self,
@@ -158,19 +183,15 @@ class Model:
         last = self._last
         with minding_memory():
             if last is None or not np.array_equal(last.scene.frame.observation.pixels, observation.pixels):
-                last = self.view(
-                    self.encode(observation.pixels.copy()), observation
-                )  # the caller may draw on its array
-            elif (seen := last.scene.frame.observation).objects != observation.objects or not seen.has_geometry_of(
-                observation
-            ):
+                last = self.view(self.encode(observation.pixels.copy()), observation)  # the caller may draw on its own
+            elif not observation.is_given_as(last.scene.frame.observation):
                 last = self.view(last.scene.frame, observation)
         self._last = last
         return last
 
     def stream(self, memory: float = MEMORY) -> Stream:
         """For one camera's frames. Objects keep their ids, and hidden ones are remembered `memory` seconds."""
-        return Stream(self, memory)
+        return Stream(self.perceiver, self.binder, self._attribute_view, self.prepare_names, memory)
 
     def refusal(self, query: str) -> Answer | None:
         """The UNKNOWN that this query gets in every frame, if there is nothing to score."""
@@ -183,7 +204,7 @@ class Model:
         self._prepare({term.name for claim in claims for term in claim.terms})
         for claim in claims:
             if claim.wording:
-                self._contrasts.between(claim.wording.phrases([term.name for term in claim.terms]))
+                self.parts.contrasts.between(claim.wording.phrases([term.name for term in claim.terms]))
         for claim in (claim for claim in claims if claim.attribute):
             with suppress(RequestError):  # which the answer will report
                 self.attribute_model().contest(kind_of(claim.terms[0].name), claim.attribute)
@@ -194,7 +215,7 @@ class Model:
 
     def _prepare(self, names: set[str]) -> None:
         check_names(names)
-        for detector in self.detectors.values():
+        for detector in self.perceiver.detectors.values():
             detector.prepare(sorted(names))
 
     def warm_up(self) -> None:
@@ -206,52 +227,23 @@ class Model:
 
     def _probe_queries(self) -> list[str]:
         """Of each trained predicate. The name that is not listed loads the text encoders, and runs the detector."""
-        signatures = self.info.vocabulary.signatures
-        own = [Fact(one.predicate, tuple(objects[0] for objects in one.arguments)) for one in signatures]
+        objects = self.info.vocabulary.objects
+        own = [
+            Fact(
+                one.predicate,
+                tuple(objects[at] if ANYTHING in slot else slot[0] for at, slot in enumerate(one.arguments)),
+            )
+            for one in self.info.vocabulary.signatures
+        ]
         return [*map(str, own), *(str(Fact(one.predicate, ("unlisted object", *one.arguments[1:]))) for one in own)]
 
     def encode(self, picture: np.ndarray) -> Frame:
-        return Frame(Observation.of(picture), self._features(picture), self.network, self.runner)
+        return Frame(Observation.of(picture), self.perceiver.features(picture), self.network, self.perceiver.runner)
 
-    def lazy_frame(self, observation: Observation) -> Frame:
-        """Its backbone pass is put off until something needs the features."""
-        return Frame(observation, cache(partial(self._features, observation.pixels)), self.network, self.runner)
-
-    @torch.no_grad()
-    def _features(self, picture: np.ndarray) -> Features:
-        return self.runner(_encode, self.backbone, as_tensor(picture).to(self.device))
-
-    def view(
-        self, frame: Frame, given: Observation | None = None, first: Sequence[Detector] = (), crops: Crops | None = None
-    ) -> View:
-        """`frame` may be that of a model that this one was adapted from. `given` replaces all but its picture.
-
-        The detectors in `first` are offered each name before any other. `crops` may hold those of earlier frames.
-        """
-        if given:
-            frame = frame.given(given)
-        new_scene = partial(Scene, frame, (*first, *self.detectors_for(frame)), self.info.finding, self._texts)
-        return View(
-            self.info,
-            self.binder,
-            partial(new_scene, self.parts.outliner),
-            cache(partial(self._attribute_view, frame)),
-            crops or self.new_crops(),
-            self._contrasts,
-        )
-
-    def new_crops(self) -> Crops:
-        states, learner = self.info.states, self.parts.learner
-        return Crops(self.backbone, partial(learner, states.learner) if states and learner else None)
-
-    def detectors_for(self, frame: Frame) -> tuple[Detector, ...]:
-        regions: dict[str, tuple[Region, ...]] = {}
-        for name, some in frame.observation.objects.items():
-            (name,) = self.info.vocabulary.spelt([name])
-            regions[name] = (*regions.get(name, ()), *some)
-        if regions and not self.network.encoder.reads_masks:
-            raise RequestError(f"the {self.info.architecture.encoder} encoder takes no objects. Use another model")
-        return GivenObjects(regions), *self.detectors.values()
+    def view(self, frame: Frame, given: Observation | None = None, crops: Crops | None = None) -> View:
+        """`frame` may be that of a model that this one was adapted from. `given` replaces all but its picture."""
+        scene = self.perceiver.scene(frame.given(given) if given else frame, crops=crops)
+        return View(scene, self.binder, self._attribute_view)
 
     def attribute_model(self) -> AttributeModel:
         if self.attributes is None:
@@ -259,10 +251,14 @@ class Model:
         return self.attributes()
 
     def _attribute_view(self, frame: Frame) -> AttributeView:
-        model = self.attribute_model()
-        pooled = torch.from_numpy(frame.pooled)[None] if model.backbone is self.backbone else None
-        return AttributeView(model, lambda: frame.observation.pixels, pooled)
+        model, observation = self.attribute_model(), frame.observation
 
+        def view() -> AttributeView:
+            pooled = torch.from_numpy(frame.pooled)[None] if model.backbone is self.backbone else None
+            return AttributeView(model, lambda: observation.pixels, pooled)
 
-def _encode(backbone: Backbone, picture: Tensor) -> Features:
-    return backbone.encode_images(resize(picture, backbone.preprocessing.size, picture.device)[None])
+        return frame.once(model, view)
+
+    def _attribute_chance(self, scene: Scene, instance: Instance, attribute: str) -> tuple[float, bool]:
+        view = self._attribute_view(scene.frame)
+        return view.chance(kind_of(instance.name), scene.region(instance), attribute, scene.colours(instance))

@@ -16,7 +16,6 @@ from phier.core.errors import ConfigError, QueryError, RequestError
 from phier.core.instance import Box, Instance
 from phier.core.query import HAS_ATTRIBUTE, VISIBLE, Fact, Term, name_key, parse_query
 from phier.core.settings import Settings, read_yaml
-from phier.predicates.hierarchy import Hierarchy
 
 FORMAT_VERSION = 1
 WIDTH, HEIGHT, CELL = 320, 240, 40  # pixels: of the imagined frame, and of the square that each object has in it
@@ -54,8 +53,8 @@ class ScriptedModel:
     """Its own stream and view. Every frame shows one of each object of which the script tells a fact."""
 
     device, runtime, searches = "no device", "scripted", 0
-    # The script's answers stay as they are written, and so do its names.
-    info = SimpleNamespace(hierarchy=Hierarchy(), vocabulary=SimpleNamespace(spelt=tuple))
+    # The script's names stay as they are written.
+    info = SimpleNamespace(vocabulary=SimpleNamespace(spelt=tuple))
 
     def __init__(self, script: Script) -> None:
         self._script, self.position, self._facts = script, -1, dict[Fact, bool | str]()

@@ -7,30 +7,33 @@ import threading
 import time as clock
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import lru_cache, partial
 from numbers import Real
-from typing import TYPE_CHECKING
 
 from phier.core.depth import DepthLike, Numbers
 from phier.core.errors import RequestError
 from phier.core.images import ImageLike, read_image
+from phier.core.names import ANYTHING
 from phier.core.observation import Observation, Outlines
 from phier.core.query import parse_term
+from phier.perception.detect import Recorded
 from phier.perception.frame import Frame
+from phier.perception.perceiver import Perceiver
+from phier.perception.scene import Scene
 from phier.perception.tracking import memory
 from phier.perception.tracking.motion import Motion
+from phier.perception.tracking.remembered import Remembered, scene_at, witness
 from phier.perception.tracking.schedule import Schedule
 from phier.perception.tracking.thumbnail import Thumbnail
-from phier.perception.tracking.track import Moment, State
-from phier.perception.tracking.tracker import Recorded, Tracker
+from phier.perception.tracking.track import Evidence, Key, Moment, State
+from phier.perception.tracking.tracker import Tracker
+from phier.predicates.bind import Binder
+from phier.predicates.decide.recall import container
+from phier.runtime.attribute_model import AttributeView
 from phier.runtime.devices import minding_memory
-from phier.runtime.past import Past
-from phier.runtime.recall import Recall
-from phier.runtime.stream_view import StreamView
 from phier.runtime.view import View
 
-if TYPE_CHECKING:
-    from phier.runtime.model import Model
-
+KEPT_SCENES = 8  # of earlier frames
 MOST_NAMES = 128  # that are followed; the longest unasked goes first
 UNASKED = 60.0  # seconds, or the memory's if that is longer, after which a name that nobody asks about is let go
 STILL = 30.0  # seconds for which a still scene's answers are given again
@@ -41,14 +44,27 @@ class Stream:
 
     _memory: float
 
-    def __init__(self, model: Model, memory: float) -> None:
-        self._model, self._lock, self.memory = model, threading.RLock(), memory
-        self._past, self._crops, self._asked = Past(model), model.new_crops(), dict[str, float]()
+    def __init__(
+        self,
+        perceiver: Perceiver,
+        binder: Binder,
+        attributes: Callable[[Frame], AttributeView],
+        prepare: Callable[[Iterable[str]], None],
+        memory: float,
+    ) -> None:
+        self._perceiver, self._binder, self._attributes, self._prepare = perceiver, binder, attributes, prepare
+        self._lock, self.memory, self._crops, self._asked = (
+            threading.RLock(),
+            memory,
+            perceiver.crops(),
+            dict[str, float](),
+        )
+        self._past = lru_cache(KEPT_SCENES)(partial(scene_at, perceiver))
         self.searches = 0  # frames on which the detectors ran for the names that are followed
         # A model that reads facts from the whole frame, or finds objects in its features alone, gains nothing.
-        self._carries = model.info.finding.takes_any_name and model.network.encoder.reads_masks
+        self._carries = perceiver.finding.takes_any_name and perceiver.network.encoder.reads_masks
         self._time, self._since, self._schedule = -math.inf, -math.inf, Schedule()
-        self._latest: tuple[Tracker, View] | None = None
+        self._latest: tuple[Tracker, Scene] | None = None
         self._must_search = True
 
     @property
@@ -72,7 +88,7 @@ class Stream:
         *,
         depth_scale: float | None = None,
         time: float | None = None,
-    ) -> StreamView:
+    ) -> View:
         """The next frame, with the arguments of `Model.look`. `time` is in seconds, and is now if it is not given.
 
         If time goes back, as when a recording starts again, all that was known is dropped.
@@ -87,25 +103,25 @@ class Stream:
             if now < self._time:
                 self._latest, self._schedule, self._asked = None, Schedule(), dict.fromkeys(self._asked, now)
             self._time = now
-            tracker, view = self._see(observation)
+            tracker, scene = self._see(observation)
             hidden = list(memory.remembered(tracker.tracks, now, self._memory))
-            recall = Recall(self._model, self._past, view, tracker, hidden, now)
-            return StreamView(view, self._model.binder, recall, tracker, self._lock, self._note(now))
+            remembered = Remembered(scene, tracker, hidden, now, self._perceiver, self._past)
+            return View(scene, self._binder, self._attributes, self._lock, remembered, self._note(now))
 
     def follow(self, names: Iterable[str] | str) -> None:
         """Follow these from the next frame on, before anything is asked about them."""
         words = [names] if isinstance(names, str) else list(names)
-        self._model.prepare_names(words)
+        self._prepare(words)
         with self._lock:
-            self._note(math.inf)(self._model.binder.term(parse_term(word)).name for word in words)
+            self._note(math.inf)(self._binder.term(parse_term(word)).name for word in words)
 
     def forget(self) -> int:
         """Drop all that is remembered of hidden objects, and tell how many those were. Seen ones keep their ids."""
         with self._lock:
             if self._latest is None:
                 return 0
-            tracker, view = self._latest
-            tracker.keep_outlines(view.scene)
+            tracker, scene = self._latest
+            tracker.keep_outlines(scene)
             tracks = tracker.tracks
             count = len(list(memory.remembered(tracks, self._time, self._memory)))
             gone = {key: replace(one, state=State.GONE, container=None) for key, one in tracks.items()}
@@ -117,11 +133,11 @@ class Stream:
     def _note(self, time: float) -> Callable[[Iterable[str]], None]:
         return lambda names: self._asked.update(dict.fromkeys(names, time))
 
-    def _see(self, observation: Observation) -> tuple[Tracker, View]:
+    def _see(self, observation: Observation) -> tuple[Tracker, Scene]:
         time, thumbnail = self._time, Thumbnail.of(observation)
         if self._latest is None:
             return self._advance(self._frame(observation), thumbnail, None)
-        tracker, view = self._latest
+        tracker, scene = self._latest
         before = tracker.moment.observation
         same_camera = before.turn == observation.turn and before.intrinsics == observation.intrinsics
         if same_camera and _same_up(before, observation) and thumbnail.repeats(tracker.thumbnail):
@@ -129,34 +145,31 @@ class Stream:
             is_due = self._schedule.is_due(time, False) or time - self._since >= STILL
             if not is_due and before.objects == observation.objects and self._asked.keys() <= tracker.names.keys():
                 tracker.moment.time = time
-                return tracker, view
+                return tracker, scene
             self._must_search |= is_due
-        tracker.keep_outlines(view.scene)
+        tracker.keep_outlines(scene)
         frame = self._frame(observation)
         if frame.flaw:  # which says nothing of where things went
             found = dict(tracker.moment.found) if self._carries else {}  # for a best guess
-            blind = Tracker(Moment(time, observation), thumbnail, (), self._past.container, {})
-            return blind, self._model.view(frame, first=[Recorded(found)])
+            blind = Tracker(Moment(time, observation), thumbnail, (), {})
+            return blind, self._perceiver.scene(frame, [Recorded(found)])
         step = Motion.between(tracker.thumbnail, thumbnail)
         if before.turn != observation.turn:
             step = replace(step, is_cut=True)
         self._schedule.note(time, step)
         return self._advance(frame, step.now, step)
 
-    def _advance(self, frame: Frame, thumbnail: Thumbnail, step: Motion | None) -> tuple[Tracker, View]:
+    def _advance(self, frame: Frame, thumbnail: Thumbnail, step: Motion | None) -> tuple[Tracker, Scene]:
         time, earlier = self._time, self._latest[0] if self._latest else None
-        given = set(self._model.info.vocabulary.spelt(list(frame.observation.objects)))
+        given = set(self._perceiver.spelt(list(frame.observation.objects)))
         kept = self._names_to_keep(given, earlier)
         known = {name: one for name, one in earlier.names.items() if name in kept} if earlier else {}
-        moment, relations = Moment(time, frame.observation), self._model.info.relations
-        detectors, forms = self._model.detectors_for(frame), relations.forms if relations else None
-        tracker = Tracker(moment, thumbnail, detectors, self._past.container, known, forms)
+        moment = Moment(time, frame.observation)
+        tracker = Tracker(moment, thumbnail, self._perceiver.detectors_for(frame), known, self._perceiver.forms)
         if step:
             tracker.follow(step)
         sought = [name for name in self._asked if name not in given]
-        was_given = (
-            set(self._model.info.vocabulary.spelt(list(earlier.moment.observation.objects))) if earlier else set()
-        )
+        was_given = set(self._perceiver.spelt(list(earlier.moment.observation.objects))) if earlier else set()
         is_new = any(name not in known or name in was_given for name in sought)
         has_lost = any(tracker.names[name].has_lost for name in sought if name in known)
         is_due = self._must_search or is_new or self._schedule.is_due(time, has_lost)
@@ -169,15 +182,23 @@ class Stream:
             frame.once("overview", lambda: overview)
         tracker.search(frame, given)
         tracker.pass_over(known.keys() - given - self._asked.keys())
-        tracker.remember(self._memory)
+        tracker.remember(self._memory, self._contained(tracker))
         tracker.record([*sought, *given])
         moment.overview = frame.overview
-        self._latest, self._since, self._must_search = (
-            (tracker, self._model.view(frame, first=[tracker], crops=self._crops)),
-            time,
-            False,
-        )
+        scene = self._perceiver.scene(frame, [tracker], self._crops)
+        scene.lost = frozenset(name for name, one in tracker.names.items() if one.has_lost)
+        scene.changed = self._schedule.changed() if ANYTHING in tracker.names else None
+        self._latest, self._since, self._must_search = (tracker, scene), time, False
         return self._latest
+
+    def _contained(self, tracker: Tracker) -> dict[Key, tuple[Key, Evidence]]:
+        """Those of the newly hidden objects that were last seen in another."""
+        found: dict[Key, tuple[Key, Evidence]] = {}
+        for key, then, others in tracker.newly_hidden():
+            if others and key not in found:
+                row = container(self._binder, witness(self._past(then.moment), [key, *others]))
+                found |= {} if row is None else {key: (others[row], then)}
+        return found
 
     def _names_to_keep(self, given: set[str], earlier: Tracker | None) -> set[str]:
         """Those that were asked about lately, or are given, or were given and still have objects."""
@@ -189,7 +210,7 @@ class Stream:
         return {*self._asked, *given, *others[:MOST_NAMES]}
 
     def _frame(self, observation: Observation) -> Frame:
-        return self._model.lazy_frame(replace(observation, source=observation.pixels.copy()))  # the caller may reuse it
+        return self._perceiver.frame(replace(observation, source=observation.pixels.copy()))  # the caller may reuse it
 
 
 def _same_up(one: Observation, other: Observation) -> bool:

@@ -7,14 +7,14 @@ import shutil
 from pathlib import Path
 
 from phier.core.errors import OutputExistsError
-from phier.core.files import PARTIAL
+from phier.core.files import PARTIAL, write_json
 from phier.nn.pixel_encoder import PixelEncoder
 from phier.pretrained.hub import BUNDLE
 from phier.runtime.attribute_model import AttributeModel
 from phier.runtime.model import Model
 from phier.storage.model_folder import WEIGHTS_FILE
 from phier.storage.models import open_attribute_model, open_model
-from phier.storage.shipped import ATTRIBUTES_FILE, MODEL_FILE
+from phier.storage.shipped import ATTRIBUTES_FILE, MODEL_FILE, read_description
 
 logger = logging.getLogger(__name__)
 
@@ -33,8 +33,9 @@ def export(source: Path, out: Path, onnx: bool) -> dict[str, float]:
     shutil.rmtree(scratch, ignore_errors=True)
     try:
         scratch.mkdir(parents=True)
-        for name in (file, WEIGHTS_FILE):
-            shutil.copyfile(source / name, scratch / name)
+        description, weights = read_description(source, file)
+        write_json(scratch / file, description)
+        shutil.copyfile(weights / WEIGHTS_FILE, scratch / WEIGHTS_FILE)
         for revision, folder in _pretrained(model).items():
             logger.info("copying %s", folder)
             (target := scratch / BUNDLE / revision).mkdir(parents=True)

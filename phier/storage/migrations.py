@@ -49,3 +49,11 @@ def model_from_format_1(content: dict[str, Any]) -> dict[str, Any]:
         slots[:] = [[*slot, *["* orange"] * any(f"* {article}" in slot for article in ARTICLES)] for slot in slots]
     judging = {"head_takes_any_object": detects, "answers_unfamiliar_frames": detects, "band": _BAND}
     return content | {"finding": finding, "judging": judging}
+
+
+def model_from_format_2(content: dict[str, Any]) -> dict[str, Any]:
+    """A format 2 model with relations had a picture head too, and shared the answers between the two."""
+    if relations := content.get("relations"):
+        shares = {key: relations.pop(key) for key in ("new", "familiar_share", "kind_shares") if key in relations}
+        return content | {"two_heads": shares}
+    return content

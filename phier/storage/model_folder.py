@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,11 +15,11 @@ from phier.core.errors import ModelError, OutputExistsError
 from phier.core.files import PARTIAL, check_version, replacing, write_json
 from phier.core.settings import S, Settings, validate
 from phier.pretrained.hub import BUNDLE
-from phier.storage.migrations import model_from_format_1
-from phier.storage.shipped import ATTRIBUTES_FILE, MODEL_FILE
+from phier.storage.migrations import model_from_format_1, model_from_format_2
+from phier.storage.shipped import ATTRIBUTES_FILE, MODEL_FILE, read_description
 
 # By file: the steps from format 1 to each later one.
-MIGRATIONS = {MODEL_FILE: [model_from_format_1], ATTRIBUTES_FILE: []}
+MIGRATIONS = {MODEL_FILE: [model_from_format_1, model_from_format_2], ATTRIBUTES_FILE: []}
 WEIGHTS_FILE = "weights.safetensors"
 UNFINISHED = f"{PARTIAL}model"  # marks the weights beside it as ours to replace
 
@@ -57,12 +56,12 @@ def write_model(
 def read_model(folder: Path, kind: type[S], file: str = MODEL_FILE) -> tuple[S, dict[str, Tensor], str]:
     """Return the description, the tensors and their checksum."""
     with refusing_damage(folder):
-        content = dict(json.loads((folder / file).read_bytes()))
+        content, weights_folder = read_description(folder, file)
         version = content.pop("format_version", None)
         check_version(version, len(MIGRATIONS[file]) + 1, folder / file, ModelError)
         for migrate in MIGRATIONS[file][version - 1 :]:
             content = migrate(content)
-        weights = (folder / WEIGHTS_FILE).read_bytes()
+        weights = (weights_folder / WEIGHTS_FILE).read_bytes()
         checksum = hashlib.sha256(weights).hexdigest()
         if content.pop("weights_sha256", None) != checksum:
             raise ValueError(f"{WEIGHTS_FILE} does not match its checksum")

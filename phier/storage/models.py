@@ -9,9 +9,10 @@ import torch
 
 from phier.core.errors import ConfigError
 from phier.nn.lpr import PROMPTS, Lpr
-from phier.nn.network import Network
+from phier.nn.network import Network, PictureNetwork, ShapeNetwork
 from phier.predicates.model_info import ModelInfo
 from phier.predicates.rules import Readout, ReadoutInfo
+from phier.predicates.states import Contrasts
 from phier.pretrained.backbone import Pretrained
 from phier.pretrained.from_transformers import WEIGHTS
 from phier.pretrained.hub import bundled_with, locate
@@ -38,14 +39,19 @@ def open_model(
         with refusing_damage(folder), torch.random.fork_rng(devices=[]):  # the caller's random numbers stay
             object_texts = torch.zeros(len(vocabulary.objects), architecture.backbone_width)
             predicate_texts = torch.zeros(len(vocabulary.predicates), architecture.predicate_width)
-            network = Network(architecture, object_texts, predicate_texts, backbone)
+            network: Network = (
+                ShapeNetwork(architecture, len(object_texts), predicate_texts)
+                if architecture.encoder == "shapes"
+                else PictureNetwork(architecture, object_texts, predicate_texts, backbone)
+            )
             readouts = [_take_readout(entry, index, tensors) for index, entry in enumerate(info.readouts)]
             network.load_trained_state(tensors)
         if not frozen:
             backbone.revision += f"+{checksum}"  # its features must not share the pretrained backbone's cache
-        source = architecture.detector if "proposals" in info.finding.detectors else None
+        source = architecture.detector if "proposals" in info.finding.detectors or info.finding.things else None
         parts = PretrainedParts(
             backbone,
+            Contrasts(backbone),
             lexicon_for(backbone, source, architecture.detector_size, fast) if source else None,
             zero_shot_for(info.finding.zero_shot, target) if info.finding.zero_shot else None,
             outliner_for(info.finding.outlining, target) if info.finding.outlining else None,

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from phier.core.errors import ConfigError, ModelError
 
@@ -36,6 +38,15 @@ def find_model(model: str | PathLike[str], file: str = MODEL_FILE) -> Path:
             f"there is no model {str(model)!r}. Give a folder with its {file}, or one of: {', '.join(shipped)}"
         )
     return folder.expanduser()
+
+
+def read_description(folder: Path, file: str = MODEL_FILE) -> tuple[dict[str, Any], Path]:
+    """A model's JSON, and the folder of its weights. A shipped variant holds only how it differs from another."""
+    content = dict(json.loads((folder / file).read_bytes()))
+    if (name := content.pop("variant_of", None)) is None:
+        return content, folder
+    original, folder = read_description(shipped_models(file)[name], file)
+    return original | {part: original[part] | changes for part, changes in content.items()}, folder
 
 
 def find_recipe(recipe: str, folder: str = "recipes") -> Path:

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from phier.core.answer import Answer, Truth
 from phier.core.instance import Instance
 from phier.core.query import VISIBLE
-from phier.planning.consistency import reconcile
-from phier.predicates.fuse import fuse, has_say, log_odds
+from phier.predicates.decide.fuse import fuse, has_say, log_odds
 from phier_ros.answering.reading import Reading
-from phier_ros.answering.streams import AnyView, Streams
+from phier_ros.answering.streams import Streams
 from phier_ros.answering.worker import Sliced
 from phier_ros.common.parameters import NodeSettings
 from phier_ros.common.queries import slices, terms
@@ -20,6 +19,7 @@ from phier_ros.inputs.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from phier.runtime.model import Model
+    from phier.runtime.view import View
 
 WORDS_TO_ENCODE, NAMES_TO_FIND = 4, 32  # in one slice of work
 
@@ -45,14 +45,13 @@ class Inference:
                 yield
             self.model().prepare_names(names[start : start + WORDS_TO_ENCODE])
 
-    def views(self, snapshot: Snapshot) -> dict[str, AnyView]:
+    def views(self, snapshot: Snapshot) -> dict[str, View]:
         return {camera: self.streams.view(camera, frame) for camera, frame in snapshot.frames.items()}
 
     def ask(
-        self, snapshot: Snapshot, queries: Sequence[str], views: dict[str, AnyView], recall: bool = False
+        self, snapshot: Snapshot, queries: Sequence[str], views: dict[str, View], recall: bool = False
     ) -> Sliced[list[Reading]]:
         """A fused answer takes the header of the frame that said most."""
-        hierarchy = self.model().info.hierarchy
         said: list[list[Answer]] = [[] for _ in views]
         for index, part in enumerate(slices(queries, NAMES_TO_FIND)):
             if index:
@@ -68,13 +67,12 @@ class Inference:
                 fault = snapshot.left_out.get(self._first_camera)  # an id holds in one camera's frame only
                 answers[row], sources[row] = Answer(queries[row], reason=str(fault)) if fault else said[0][row], 0
         headers = [frame.message.header for frame in snapshot.frames.values()]
-        answers = reconcile(answers, hierarchy)
         readings = [Reading(answer, headers[source], arrivals) for answer, source in zip(answers, sources, strict=True)]
         shown = [list({one: None for answer in each for one in answer.objects}) for each in said]
         self.last = list(zip(snapshot.frames.values(), shown, strict=True)), answers
         return readings
 
-    def find(self, view: AnyView, names: Sequence[str]) -> Sliced[Found]:
+    def find(self, view: View, names: Sequence[str]) -> Sliced[Found]:
         found, spelt = Found({}, []), list(dict.fromkeys(self.model().info.vocabulary.spelt(names)))
         for start in range(0, len(spelt), NAMES_TO_FIND):
             if start:

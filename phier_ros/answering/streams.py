@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from phier.runtime.heap import trim_heap
@@ -14,10 +14,7 @@ from phier_ros.inputs.frames import SECOND, Frame
 if TYPE_CHECKING:
     from phier.runtime.model import Model
     from phier.runtime.stream import Stream
-    from phier.runtime.stream_view import StreamView
     from phier.runtime.view import View
-
-AnyView: TypeAlias = "View | StreamView"
 
 
 class Streams:
@@ -25,11 +22,11 @@ class Streams:
         self._model, self._settings = model, settings
         self._streams: dict[str, Stream] = {}
         self._arrivals: dict[str, int] = {}  # of the last frame that each stream saw
-        self._views = WeakKeyDictionary[Frame, AnyView]()
+        self._views = WeakKeyDictionary[Frame, "View"]()
         self._seen_by: Model | None = None
         self.searches, self.search_seconds = 0, 0.0  # frames on which the networks ran, and the time of the last
 
-    def view(self, camera: str, frame: Frame) -> AnyView:
+    def view(self, camera: str, frame: Frame) -> View:
         model = self._model()
         swapped, self._seen_by = self._seen_by not in (None, model), model
         if swapped:
@@ -49,7 +46,7 @@ class Streams:
         self._views = WeakKeyDictionary()
         return sum(stream.forget() for stream in list(self._streams.values()))
 
-    def _next(self, model: Model, camera: str, frame: Frame) -> StreamView:
+    def _next(self, model: Model, camera: str, frame: Frame) -> View:
         settings, start = self._settings(), time.monotonic()
         stream = self._streams[camera] = self._streams.get(camera) or model.stream(settings.memory)
         stream.memory, searches, self._arrivals[camera] = settings.memory, stream.searches, frame.arrival.steady

@@ -11,7 +11,7 @@ from problems import DOMAIN, ERRAND, KITCHEN, THREE, answers, blocks, make
 
 from phier import PhierError, Truth
 from phier.planning.formula import read_formula
-from phier.predicates.fuse import judged
+from phier.predicates.decide.fuse import judged
 
 BLOCKS = blocks()
 ONE = "(define (domain d) (:predicates (stored ?x))) (define (problem p) (:domain d) (:objects cup))"

@@ -8,7 +8,7 @@ import pytest
 
 from phier import Answer, Instance, Truth
 from phier.planning.consistency import reconcile
-from phier.predicates.fuse import judged
+from phier.predicates.decide.fuse import judged
 from phier.predicates.hierarchy import Hierarchy
 from phier.storage.shipped import HIERARCHY
 

@@ -11,7 +11,7 @@ from toys import ROOT
 from phier import Answer, PhierError, Truth
 from phier.core.cause import Cause
 from phier.planning import solver
-from phier.predicates.fuse import THRESHOLD, judged
+from phier.predicates.decide.fuse import THRESHOLD, judged
 
 BLOCKS = blocks("(on c b)")
 A_ON_B = scene({"a", "b", "table"}, "OnTop(a, b)", "OnTop(b, table)", "Clear(a)")

@@ -11,7 +11,7 @@ from phier import Answer, Truth
 from phier.core.cause import Cause
 from phier.planning import solver
 from phier.planning.solver import Count, Literal, most_probable
-from phier.predicates.fuse import fuse, judged
+from phier.predicates.decide.fuse import fuse, judged
 
 
 def test_a_view_that_does_not_show_an_object_has_no_say():

@@ -14,7 +14,7 @@ from phier import Truth
 from phier.core.cause import Cause
 from phier.core.errors import RequestError
 from phier.predicates import decide
-from phier.predicates.fuse import fuse
+from phier.predicates.decide.fuse import fuse
 
 HIGH, LOW, MIDDLE = [4, 4, 16, 16], [46, 46, 58, 58], [25, 44, 37, 56]
 

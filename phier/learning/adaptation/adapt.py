@@ -14,6 +14,7 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from phier.core.errors import DatasetError
+from phier.core.names import kind_of
 from phier.core.query import Fact, Term, name_key
 from phier.data.cache import cached_frames
 from phier.data.dataset import Sample, read_dataset
@@ -91,14 +92,11 @@ def adapt_model(source: Model, examples: Sequence[Sample], frames: Sequence[Fram
         new_objects = [name for name in names.values() if not source.info.vocabulary.find_object(name)]
         model, unshown = add_objects(source, new_objects, examples, [frame.features for frame in frames])
 
-    shown = []
+    model, shown = _with_kinds(model, facts), []
     for sample, frame in zip(examples, frames, strict=True):
-        readings, picture = (
-            model.view(frame).readings,
-            hashlib.sha256(frame.features.pixels.cpu().numpy().tobytes()).digest(),
-        )
+        scene, picture = model.view(frame).scene, hashlib.sha256(frame.features.pixels.cpu().numpy().tobytes()).digest()
         labels = {_spelt(model, fact): label != _as_taught(model, fact)[1] for fact, label in sample.facts.items()}
-        shown += [Shown(fact, label, readings, picture) for fact, label in labels.items()]
+        shown += [Shown(fact, label, scene, picture) for fact, label in labels.items()]
     model, taught = teach(model, shown, estimate)
     warnings = [f"{one.name}: {one.warning}" for one in taught if one.warning]
     warnings += [
@@ -109,6 +107,16 @@ def adapt_model(source: Model, examples: Sequence[Sample], frames: Sequence[Fram
         image, flaw = spoilt[0]
         warnings.append(f"{len(spoilt)} of the images are spoilt, such as {image} ({flaw}). Replace them")
     return Adapted(model, taught, objects, warnings + list(_unanswerable(model, shown)))
+
+
+def _with_kinds(model: Model, facts: Sequence[Fact]) -> Model:
+    """A label of a state says that its object is a kind of thing that can have it."""
+    entries = dict(model.info.hierarchy.predicates)
+    for fact in dict.fromkeys(_spelt(model, fact) for fact in facts):
+        if (state := model.binder.wordings.of(fact)) and not model.binder.can_have(state, fact.arguments[0]):
+            entry = entries[state.predicate]
+            entries[state.predicate] = entry.model_copy(update={"of": (*entry.of, kind_of(fact.arguments[0]))})
+    return model.changed(hierarchy=model.info.hierarchy.model_copy(update={"predicates": entries}))
 
 
 def _as_taught(model: Model, fact: Fact) -> tuple[Fact, bool]:
@@ -129,14 +137,14 @@ def _route(model: Model, fact: Fact) -> Route | None:
 
 def _unanswerable(model: Model, shown: list[Shown]) -> Iterator[str]:
     """Examples on which even the adapted model will say UNKNOWN."""
-    strange = {one.picture for one in shown if not one.readings.is_familiar()}
+    strange = {one.picture for one in shown if not model.binder.head.is_familiar(one.scene)}
     if strange and not model.info.judging.answers_unfamiliar_frames:
         yield (
             f"{len(strange)} images are unlike any that the model was trained on, and it answers UNKNOWN on "
             "such. Use phier train for a new scene"
         )
     named = ((name, one) for one in shown for name in one.fact.arguments)
-    missed = {(name, one.picture) for name, one in named if not one.readings.scene.sighting(Term(name)).seen}
+    missed = {(name, one.picture) for name, one in named if not one.scene.meant(Term(name)).seen}
     for name, count in sorted(Counter(name for name, _ in missed).items()):
         yield f"the model does not see {name} in {count} of its images. Use images that show it clearly, or add its box"
 
@@ -162,7 +170,7 @@ def _count_changes(
     known = {
         Fact(entry.predicate, names): None
         for entry in signatures
-        for names in product(*Scoping.of(source.info).checked_objects(entry, common))
+        for names in product(*Scoping.of(source.binder).checked_objects(entry, common))
     }
     queries = [
         str(fact)
@@ -189,7 +197,7 @@ def _compare(
     def state(fact: Fact) -> Fact:
         route = _route(model, fact)
         taught = route.signature.arguments[:: -1 if route.swapped else 1] if route and route.readout else None
-        return Scoping.of(model.info).reported_as(fact, taught)
+        return Scoping.of(model.binder).reported_as(fact, taught)
 
     pairs: dict[tuple[Fact, str], tuple[list[Outcome], list[Outcome]]] = {}
     for sample, then, now in zip(samples, before, after, strict=True):

@@ -15,7 +15,6 @@ import numpy as np
 from phier.learning.adaptation.scopes import UNTAUGHT, Named, Scoping
 from phier.predicates.bind import Binder
 from phier.predicates.cues import VARIABLES, Cue
-from phier.predicates.model_info import ModelInfo
 from phier.predicates.states import Wording
 from phier.predicates.vocabulary import Signature
 
@@ -94,7 +93,7 @@ def list_candidates(
     named = scoping.nameable(landmarks)
     states = {str(cue): odds for cue, odds in _states(scoping, signature.predicate, bound, named)}
     measures = {str(cue): odds for cue, odds in _measures(named, bound, metric)}
-    own, own_sign = (None, 1) if wording else _present_guess(scoping.info, signature)
+    own, own_sign = (None, 1) if wording else _present_guess(scoping.binder, signature)
     if own:
         states.setdefault(own, UNTAUGHT)
     odds = {
@@ -106,10 +105,10 @@ def list_candidates(
     return Candidates(tuple(odds), np.array(list(odds.values())), column, own_sign, scoping.corrects_head, crop)
 
 
-def _present_guess(info: ModelInfo, signature: Signature) -> tuple[str | None, int]:
+def _present_guess(binder: Binder, signature: Signature) -> tuple[str | None, int]:
     """The cue by which the trained head guesses at this signature with no example, and its sign."""
-    binder, names = Binder(info, ()), tuple(slot[0] for slot in signature.arguments)
-    route = binder.route(signature.predicate, names)
+    names = tuple(slot[0] for slot in signature.arguments)
+    route = binder.route(signature.predicate, names, taught=False)
     if route is None:
         return None, 1
     if not route.swapped and not route.opposite and (elsewhere := binder.alternatives(route, names)):

@@ -7,13 +7,15 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from scipy.optimize import minimize
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, logit
 from torch import Tensor
+from torch.nn import functional
 
 from phier.core.query import Term
 from phier.data.dataset import Sample
 from phier.data.masks import read_boxes
 from phier.learning.adaptation.report import ObjectLesson
+from phier.nn.network import PictureNetwork
 from phier.perception.detect import TrainedMasks
 from phier.perception.frame import Frame
 from phier.perception.places import overlaps
@@ -47,7 +49,10 @@ def teach_detector(
         name for name in boxed if np.mean([_has_trained_mask(scenes[index], name) for index, _ in boxed[name]]) > 0.5
     }
     found = {name: _count_found(name, shown, scenes) for name, shown in boxed.items() if name not in trained}
-    missed, proposals = [name for name in found if found[name] < len(boxed[name])], model.detectors.get("proposals")
+    missed, proposals = (
+        [name for name in found if found[name] < len(boxed[name])],
+        model.perceiver.detectors.get("proposals"),
+    )
     texts = {
         name: _fit(name, boxed[name], proposals, frames) for name in missed if isinstance(proposals, ProposalDetector)
     }
@@ -63,7 +68,7 @@ def teach_detector(
         for name in texts
     ]
     for name in leniency:
-        counts = (sum(group[index].sighting(Term(name)).seen for index in named[name]) for group in (scenes, after))
+        counts = (sum(group[index].meant(Term(name)).seen for index in named[name]) for group in (scenes, after))
         lessons.append(ObjectLesson(name, "labels", len(named[name]), *counts))
     return taught, lessons, [name for name in missed if name not in texts]
 
@@ -76,9 +81,9 @@ def _count_found(name: str, shown: Boxed, scenes: Sequence[Scene]) -> int:
     """In how many images the object is seen, with its middle in its box."""
     count = 0
     for index, box in shown:
-        sighting = scenes[index].sighting(Term(name))
-        middle = (scenes[index].geometry[sighting.rows[0], :2] + 1) / 2
-        count += sighting.seen and bool(np.all((box[:2] <= middle) & (middle <= box[2:])))
+        instance = scenes[index].meant(Term(name))
+        middle = (scenes[index].figure(instance).geometry[:2] + 1) / 2
+        count += instance.seen and bool(np.all((box[:2] <= middle) & (middle <= box[2:])))
     return count
 
 
@@ -113,12 +118,12 @@ def _fit(name: str, shown: Boxed, detector: ProposalDetector, frames: Sequence[F
 
 def _leniency(model: Model, name: str, scenes: Sequence[Scene]) -> float:
     """A label says that its objects are there. The threshold gives way a little, until most of them are seen."""
-    scores = [one.sighting(Term(name)).evidence for one in scenes if not _has_trained_mask(one, name)]
+    scores = [float(logit(one.meant(Term(name)).score)) for one in scenes if not _has_trained_mask(one, name)]
     if len(scores) < FEWEST_IMAGES:
         return 0.0
     scores = (
         [score / model.info.finding.scoring.seen_slope for score in scores]
-        if "proposals" in model.detectors
+        if "proposals" in model.perceiver.detectors
         else scores
     )
     earlier = model.info.calibration.leniency.get(name, 0.0)
@@ -132,9 +137,12 @@ def _with_lessons(model: Model, texts: dict[str, Tensor], leniency: dict[str, fl
     vocabulary, network, calibration = model.info.vocabulary, model.network, model.info.calibration
     if texts:
         stored = dict(zip(vocabulary.objects, network.search_texts, strict=True)) | texts
-        # A shown object is never looked for with the trained masks, so its row there only keeps the table in step.
-        padding = network.object_texts.new_zeros(len(stored) - len(vocabulary.objects), network.object_texts.shape[1])
-        network = network.with_names(torch.cat([network.object_texts, padding]), torch.stack(list(stored.values())))
+        tables = {"search_texts": torch.stack(list(stored.values()))}
+        if isinstance(network, PictureNetwork):  # its trained masks never look for a shown object
+            tables["object_texts"] = functional.pad(
+                network.object_texts, (0, 0, 0, len(stored) - len(vocabulary.objects))
+            )
+        network = network.with_names(**tables)
         shown = tuple(dict.fromkeys([*vocabulary.shown, *texts]))
         vocabulary = vocabulary.model_copy(update={"objects": tuple(stored), "shown": shown})
     kept = {name: extra for name, extra in calibration.leniency.items() if name not in texts}

@@ -13,6 +13,7 @@ from phier.data.masks import read_masks
 from phier.learning.training.losses import mask_loss
 from phier.nn.encoder import MASK_SIZE
 from phier.nn.grounding import Grounder
+from phier.nn.network import PictureNetwork
 from phier.nn.shared_encoder import SharedEncoder
 from phier.pretrained.backbone import Features
 from phier.runtime.model import Model
@@ -25,7 +26,7 @@ def add_objects(
     model: Model, names: Sequence[str], samples: Sequence[Sample], features: Sequence[Features]
 ) -> tuple[Model, list[str]]:
     """Return the model with these objects, and those of them that no box or mask showed."""
-    if not names:
+    if not names or not isinstance(network := model.network, PictureNetwork):
         return model, []
     texts, unshown = model.backbone.encode_names(names).to(model.device), []
     drawn = [{name_key(name): mask for name, mask in read_masks(sample, MASK_SIZE).items()} for sample in samples]
@@ -33,15 +34,16 @@ def add_objects(
         shown = [
             (one, masks[name_key(name)]) for one, masks in zip(features, drawn, strict=True) if name_key(name) in masks
         ]
-        if shown and isinstance(model.network.encoder, SharedEncoder):
+        if shown and isinstance(network.encoder, SharedEncoder):
             frames, masks = zip(*shown[:MAX_FRAMES], strict=True)
             batch, targets = Features.join(frames).to(model.device), torch.stack(masks).to(model.device)
-            texts[row] = _fit_name(model.network.encoder.grounder, texts[row], batch, targets)
+            texts[row] = _fit_name(network.encoder.grounder, texts[row], batch, targets)
         else:
             unshown.append(name)
     vocabulary = model.info.vocabulary.model_copy(update={"objects": (*model.info.vocabulary.objects, *names)})
-    network = model.network.with_names(object_texts=torch.cat([model.network.object_texts, texts]))
-    return model.changed(network, vocabulary=vocabulary), unshown
+    return model.changed(
+        network.with_names(object_texts=torch.cat([network.object_texts, texts])), vocabulary=vocabulary
+    ), unshown
 
 
 @torch.enable_grad()

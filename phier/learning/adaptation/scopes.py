@@ -6,11 +6,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from phier.core.names import kind_of
+from phier.core.names import ANYTHING, kind_of
 from phier.core.query import Fact
-from phier.predicates.model_info import ModelInfo
-from phier.predicates.readings import Readings
-from phier.predicates.vocabulary import ANYTHING, Signature, any_colour
+from phier.perception.scene import Scene
+from phier.predicates.bind import Binder
+from phier.predicates.vocabulary import Signature, any_colour
 
 FEWEST = 3  # examples of each label, below which answers stay UNKNOWN
 MANY_KINDS = 3  # an argument that was taught with this many kinds of object takes any object
@@ -27,19 +27,19 @@ class Shown:
 
     fact: Fact  # with the objects spelt as the model spells them
     label: bool
-    readings: Readings
+    scene: Scene
     picture: bytes  # a digest of it
 
 
 class Scoping(ABC):
     corrects_head: bool  # whether the head has a fair answer before the lesson, to be recalibrated or left standing
 
-    def __init__(self, info: ModelInfo) -> None:
-        self.info, self.vocabulary = info, info.vocabulary
+    def __init__(self, binder: Binder) -> None:
+        self.binder, self.info, self.vocabulary = binder, binder.info, binder.info.vocabulary
 
     @staticmethod
-    def of(info: ModelInfo) -> Scoping:
-        return ByKind(info) if info.judging.head_takes_any_object else ByObject(info)
+    def of(binder: Binder) -> Scoping:
+        return (ByKind if binder.info.judging.head_takes_any_object else ByObject)(binder)
 
     def is_trained(self, shown: Shown) -> bool:
         """Whether the head was trained on such a fact, which `adapt` then leaves alone."""
@@ -139,7 +139,7 @@ class ByKind(Scoping):
 
     def is_trained(self, shown: Shown) -> bool:
         names = shown.fact.arguments
-        by_own_masks = shown.readings.is_familiar(names) and set(names).isdisjoint(self.vocabulary.shown)
+        by_own_masks = self.binder.head.is_familiar(shown.scene, names) and set(names).isdisjoint(self.vocabulary.shown)
         return by_own_masks and super().is_trained(shown)
 
     def groups(self, examples: Sequence[Shown], known: Collection[Scope]) -> dict[Scope, list[Shown]]:

@@ -44,14 +44,14 @@ class Taught:
 
 def teach(model: Model, examples: Sequence[Shown], estimate: bool = True) -> tuple[Model, list[Taught]]:
     """Without `estimate` nothing is left out or shuffled to check a lesson. The best guesses are the same."""
-    scoping, results = Scoping.of(model.info), []
+    scoping, results = Scoping.of(model.binder), []
     readouts = {scoping.scope(_a_fact_of(readout.info.signature)): readout for readout in model.readouts}
     new = [one for one in examples if model.binder.wordings.of(one.fact) or not scoping.is_trained(one)]
     for scope, group in scoping.groups(new, readouts).items():
         earlier = readouts.get(scope)
         signature = scoping.signature(scope, group, earlier.info.signature if earlier else None)
         wording = model.binder.wordings.of(group[0].fact)
-        metric = 2 * sum(one.readings.scene.frame.cloud is not None for one in group) > len(group)
+        metric = 2 * sum(one.scene.frame.cloud is not None for one in group) > len(group)
         candidates = list_candidates(scoping, signature, _landmarks(group, examples), metric, wording)
         if earlier and not set(earlier.lesson.identities.tolist()) <= set(map(_identity, group)):
             candidates = candidates.with_cues(earlier.info.cues)  # its examples were measured on those only
@@ -147,11 +147,11 @@ def _lesson(
         parts = [old.evidence]
         labels, identities, pictures = [*old.labels], [*old.identities], [*old.pictures]
     for shown in group:
-        cues = BoundCues.of(model.info.vocabulary, candidates.cues, tuple(map(Term, shown.fact.arguments)))
-        evidence = cues.evidence(shown.readings)
-        parts.append(
-            evidence.with_look(shown.readings.crop_look(cues.objects, wording)) if candidates.crop else evidence
-        )
+        scene, terms = shown.scene, tuple(map(Term, shown.fact.arguments))
+        objects = tuple(map(scene.meant, terms))
+        evidence = BoundCues.of(candidates.cues, terms).evidence(model.binder.head, scene, objects)
+        crop = model.binder.words.crop_look(scene, objects, wording) if candidates.crop else None
+        parts.append(evidence if crop is None else evidence.with_look(crop))
         labels.append(shown.label)
         identities.append(_identity(shown))
         pictures.append(_digest(shown.picture))

@@ -15,7 +15,7 @@ from phier.core.names import kind_of
 from phier.learning.training.loop import score
 from phier.learning.training.recipe import CalibrationSettings
 from phier.learning.training.stream import Stream
-from phier.nn.network import Network
+from phier.nn.network import PictureNetwork
 from phier.predicates.calibration import Band, Calibration
 from phier.predicates.model_info import ModelInfo
 from phier.predicates.vocabulary import Vocabulary
@@ -26,7 +26,7 @@ COLOURED_SHARE = 0.85  # the same for a kind of object that is named by colour, 
 
 
 def calibrate(
-    network: Network,
+    network: PictureNetwork,
     info: ModelInfo,
     training: Stream,
     validation: Stream,
@@ -78,7 +78,7 @@ def _object_limits(vocabulary: Vocabulary, validation: Stream, distances: Tensor
 
 
 @torch.no_grad()
-def _pooled(network: Network, examples: Stream) -> Tensor:
+def _pooled(network: PictureNetwork, examples: Stream) -> Tensor:
     """(B, D), by the backbone as it is after training."""
     features = (
         network.backbone.encode_images(one.features.pixels) if network.backbone else one.features for one in examples

@@ -13,7 +13,7 @@ from safetensors.torch import load, save
 
 from phier.core.errors import ModelError, OutputExistsError
 from phier.core.files import check_version, replacing
-from phier.nn.network import Network
+from phier.nn.network import PictureNetwork
 
 FORMAT_VERSION = 1
 CHECKPOINT_FILE = "checkpoint.safetensors"
@@ -24,7 +24,7 @@ class Checkpoint:
     path: Path
     fingerprint: str  # of the recipe and the data; a run resumes only its own checkpoint
 
-    def write(self, epochs_done: int, network: Network, optimiser: torch.optim.Optimizer) -> None:
+    def write(self, epochs_done: int, network: PictureNetwork, optimiser: torch.optim.Optimizer) -> None:
         tensors = {f"network/{name}": tensor for name, tensor in network.trained_state().items()}
         for index, state in optimiser.state_dict()["state"].items():
             tensors |= {f"{index}/{name}": tensor for name, tensor in state.items()}
@@ -33,7 +33,7 @@ class Checkpoint:
         with replacing(self.path) as scratch:
             scratch.write_bytes(content)
 
-    def restore(self, network: Network, optimiser: torch.optim.Optimizer) -> int:
+    def restore(self, network: PictureNetwork, optimiser: torch.optim.Optimizer) -> int:
         """Return the number of epochs done, which is 0 if there is no checkpoint."""
         if not self.path.exists():
             return 0

@@ -22,7 +22,7 @@ from phier.learning.training.open_masks import ground_both_ways
 from phier.learning.training.recipe import LossSettings, Recipe
 from phier.learning.training.stream import Stream
 from phier.nn.encoder import NO_ARGUMENT, Objects
-from phier.nn.network import Network
+from phier.nn.network import PictureNetwork
 from phier.nn.open_encoder import OpenEncoder
 from phier.predicates.model_info import ModelInfo
 from phier.pretrained.backbone import Features
@@ -40,12 +40,12 @@ def warmup_cosine(step: int, steps: int, warmup: float) -> float:
     return (1 + math.cos(math.pi * (step - rising) / (steps - rising))) / 2
 
 
-def _features(network: Network, batch: Batch) -> Features:
+def _features(network: PictureNetwork, batch: Batch) -> Features:
     """A backbone that is being trained cannot use the cached features."""
     return network.backbone.encode_images(batch.features.pixels) if network.backbone else batch.features
 
 
-def _ground(network: Network, batch: Batch) -> tuple[Objects, dict[str, Tensor]]:
+def _ground(network: PictureNetwork, batch: Batch) -> tuple[Objects, dict[str, Tensor]]:
     """The objects, and the losses of their masks."""
     features = _features(network, batch)
     if isinstance(network.encoder, OpenEncoder):
@@ -55,7 +55,7 @@ def _ground(network: Network, batch: Batch) -> tuple[Objects, dict[str, Tensor]]
 
 
 def weighted_losses(
-    network: Network, batch: Batch, judge: losses.HierarchyJudge, weights: Tensor, settings: LossSettings
+    network: PictureNetwork, batch: Batch, judge: losses.HierarchyJudge, weights: Tensor, settings: LossSettings
 ) -> dict[str, Tensor]:
     """The terms whose sum is minimised. `weights` has one entry a fact."""
     objects, mask_losses = _ground(network, batch)
@@ -76,7 +76,9 @@ def weighted_losses(
 
 
 @torch.no_grad()
-def score(network: Network, examples: Stream, answerable: bool = False) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def score(
+    network: PictureNetwork, examples: Stream, answerable: bool = False
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The logits, labels and predicates of the visible facts; if `answerable`, only those with seen objects."""
     network.eval()
     logits, labels, predicates = [], [], []
@@ -105,7 +107,7 @@ class Data:
 
 
 def fit(
-    network: Network,
+    network: PictureNetwork,
     data: Data,
     info: ModelInfo,
     recipe: Recipe,
@@ -172,7 +174,7 @@ def _prepare(batch: Batch, by_label: Tensor, handed: Tensor, recipe: Recipe) -> 
     return augment.thin(batch, weights, recipe.facts_per_frame) if recipe.facts_per_frame else (batch, weights)
 
 
-def _descend(optimiser: torch.optim.Optimizer, network: Network, rate: float) -> None:
+def _descend(optimiser: torch.optim.Optimizer, network: PictureNetwork, rate: float) -> None:
     if not torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0).isfinite():
         raise ModelError("training diverged: the gradient is not a number. Lower the recipe's learning_rate")
     for group in optimiser.param_groups:

@@ -20,7 +20,7 @@ from phier.learning.distributed import Processes
 from phier.learning.training.examples import Example, collate, fact_indexer, make_example
 from phier.learning.training.loop import Data
 from phier.learning.training.stream import Store, Stream
-from phier.nn.network import Network
+from phier.nn.network import PictureNetwork
 from phier.nn.pixel_encoder import PixelEncoder, masked_images, object_sets
 from phier.predicates.vocabulary import Vocabulary
 from phier.pretrained.backbone import Backbone, Features
@@ -34,7 +34,7 @@ class _Summary(NamedTuple):
 
 class Source:
     def __init__(
-        self, network: Network, backbone: Backbone, vocabulary: Vocabulary, cache: Path | None, gigabytes: float
+        self, network: PictureNetwork, backbone: Backbone, vocabulary: Vocabulary, cache: Path | None, gigabytes: float
     ) -> None:
         self._network, self._backbone, self._vocabulary, self._cache = network, backbone, vocabulary, cache
         self._indexer, self._store = fact_indexer(vocabulary), Store(self._make, gigabytes)

@@ -20,7 +20,7 @@ from phier.learning.training.checkpoint import CHECKPOINT_FILE, Checkpoint
 from phier.learning.training.loop import fit
 from phier.learning.training.recipe import Recipe
 from phier.learning.training.source import Source
-from phier.nn.network import Architecture, Network
+from phier.nn.network import Architecture, PictureNetwork
 from phier.perception.lexicon import ORDINARY_WORDS
 from phier.perception.settings import Finding, Placing
 from phier.predicates.calibration import Judging
@@ -142,7 +142,7 @@ def _vocabulary(samples: list[Sample], hierarchy: Hierarchy, recipe: Recipe) -> 
 
 def untrained(
     recipe: Recipe, vocabulary: Vocabulary, hierarchy: Hierarchy, backbone: Backbone
-) -> tuple[ModelInfo, Network]:
+) -> tuple[ModelInfo, PictureNetwork]:
     object_texts = backbone.encode_names(vocabulary.objects)
     predicate_texts, revision = encode_predicates(vocabulary.predicates, recipe.predicate_encoder)
     image_encoder = None
@@ -173,7 +173,7 @@ def untrained(
         judging=Judging(head_takes_any_object=finding.takes_any_name, answers_unfamiliar_frames=finding.takes_any_name),
     )
     torch.manual_seed(recipe.seed)
-    network = Network(info.architecture, object_texts, predicate_texts, backbone)
+    network = PictureNetwork(info.architecture, object_texts, predicate_texts, backbone)
     if detector:
         network.search_texts.copy_(torch.cat([object_texts, detector.encode_names(vocabulary.objects)], -1))
         network.ordinary_text.copy_(backbone.encode_names(ORDINARY_WORDS).mean(0))

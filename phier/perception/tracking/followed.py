@@ -8,12 +8,13 @@ from itertools import count
 
 import numpy as np
 
+from phier.perception.boxes import overlap, share_within
 from phier.perception.detect import Detection
 from phier.perception.forms import OPENING, SURFACES
 from phier.perception.tracking.matching import found_again, is_stand_in, match, not_found, was_seen_better
 from phier.perception.tracking.motion import Motion
 from phier.perception.tracking.thumbnail import Thumbnail
-from phier.perception.tracking.track import Carried, Moment, State, Track, overlap, patch_at, share_within
+from phier.perception.tracking.track import Carried, Moment, State, Track, patch_at
 
 LOST_EVIDENCE = -1.0  # the logit of a name whose objects have all been lost from view
 

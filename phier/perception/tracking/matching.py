@@ -8,10 +8,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from phier.perception.boxes import area, middle, nesting, overlap, share_within
 from phier.perception.tracking.motion import STILL
 from phier.perception.tracking.patch import INTACT
 from phier.perception.tracking.thumbnail import Thumbnail
-from phier.perception.tracking.track import State, Track, area, middle, nesting, overlap, share_within
+from phier.perception.tracking.track import State, Track
 
 NESTED = 0.4  # of the smaller box within the other, from which two boxes are at one place
 UNLIKE, ALIKE = 0.15, 0.5  # the likeness of colours below which two are never one, and from which one may have moved

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from phier.perception.boxes import area, middle, share_within
 from phier.perception.tracking.followed import Followed
 from phier.perception.tracking.motion import shift
 from phier.perception.tracking.patch import INTACT
 from phier.perception.tracking.thumbnail import Thumbnail
-from phier.perception.tracking.track import Carried, Evidence, Key, Moment, State, Track, area, middle, share_within
+from phier.perception.tracking.track import Carried, Evidence, Key, Moment, State, Track
 
 MOST_HIDDEN = 64  # objects; the longest unseen is forgotten first
 MOST_BYTES = 200_000_000  # of the pictures and depths that are kept as their evidence
 ID_KEPT = 10.0  # seconds for which an object that is gone gets its id back
 WITHIN = 0.5  # of an object's box within another's, from which that may be its container
-
-# Of these objects, the one that the first is inside at that moment, if any.
-FindContainer = Callable[[Moment, Key, Sequence[Key]], Key | None]
 
 
 def all_tracks(names: Mapping[str, Followed]) -> dict[Key, Track]:
@@ -33,17 +31,9 @@ def with_tracks(names: Mapping[str, Followed], tracks: Mapping[Key, Track]) -> d
     }
 
 
-def newly_hidden(key: Key, tracks: Mapping[Key, Track], find_container: FindContainer) -> Track:
-    """If it was last seen in something, that moment becomes its evidence."""
-    track, around = tracks[key], _around(key, tracks[key], tracks)
-    for evidence in filter(None, (track.whole, track.last)):
-        if container := find_container(evidence.moment, key, [one for one in around if evidence.moment.place(one)]):
-            return replace(track, container=container, whole=evidence)
-    return track
-
-
-def _around(key: Key, track: Track, tracks: Mapping[Key, Track]) -> list[Key]:
+def around(key: Key, tracks: Mapping[Key, Track]) -> list[Key]:
     """The larger objects within whose boxes it was last seen, the smallest first."""
+    track = tracks[key]
     if track.last is None:
         return []
     box, places = track.last.box, {other: track.last.moment.place(other) for other in tracks if other != key}

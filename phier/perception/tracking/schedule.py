@@ -50,5 +50,9 @@ class Schedule:
             or (self._is_behind and time - self._searched >= wait)
         )
 
+    def changed(self) -> np.ndarray | None:
+        """Which pixels of a thumbnail have changed since the last search, or lie near those."""
+        return None if self._moved_at is None else self._moved_at > self._searched
+
     def searched(self, time: float) -> None:
         self._searched, self._is_behind = time, False

@@ -166,27 +166,3 @@ def patch_at(place: Place, thumbnail: Thumbnail) -> Patch:
         return Patch.of(box, thumbnail)
     outline = box & (cv2.resize(place.mask_logits.sigmoid().float().cpu().numpy(), size) > 0.5)
     return Patch.of(outline if outline.sum() > 0.1 * box.sum() else box, thumbnail)
-
-
-def area(box: np.ndarray) -> float:
-    return float(max(box[2] - box[0], 1e-6) * max(box[3] - box[1], 1e-6))
-
-
-def share_within(box: np.ndarray, other: np.ndarray) -> float:
-    """Of the first box."""
-    return area(np.r_[np.maximum(box[:2], other[:2]), np.minimum(box[2:], other[2:])]) / area(box)
-
-
-def nesting(box: np.ndarray, other: np.ndarray) -> float:
-    """The share of the smaller box that is within the other."""
-    return max(share_within(box, other), share_within(other, box))
-
-
-def overlap(box: np.ndarray, other: np.ndarray) -> float:
-    """Intersection over union."""
-    shared = share_within(box, other) * area(box)
-    return shared / (area(box) + area(other) - shared)
-
-
-def middle(box: np.ndarray) -> np.ndarray:
-    return np.asarray((box[:2] + box[2:]) / 2)

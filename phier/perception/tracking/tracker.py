@@ -2,37 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from phier.perception.detect import Detection, Detector
+from phier.perception.boxes import overlap
+from phier.perception.detect import NOTHING, Detection, Detector, search
 from phier.perception.forms import Forms
 from phier.perception.frame import Frame
-from phier.perception.scene import NAMES_AT_ONCE, Scene
+from phier.perception.scene import Scene
 from phier.perception.tracking import memory
 from phier.perception.tracking.followed import Followed
 from phier.perception.tracking.matching import is_stand_in
 from phier.perception.tracking.motion import Motion
 from phier.perception.tracking.patch import INTACT
 from phier.perception.tracking.thumbnail import Thumbnail
-from phier.perception.tracking.track import Key, Moment, State, Track, overlap
+from phier.perception.tracking.track import Evidence, Key, Moment, State, Track
 
 STARTLING = 0.25  # of an object. An arm takes several frames to cover more
 SAME_THING = 0.5  # the overlap from which two names' boxes are of one thing
-NOTHING = Detection(-float("inf"), ())
-
-
-@dataclass(frozen=True, eq=False)
-class Recorded(Detector):
-    """What is known already."""
-
-    found: Mapping[str, Detection]
-
-    def takes(self, frame: Frame, name: str) -> bool:
-        return name in self.found
-
-    def detect(self, frame: Frame, names: Sequence[str]) -> list[Detection]:
-        return [self.found[name] for name in names]
 
 
 class Tracker(Detector):
@@ -43,13 +30,12 @@ class Tracker(Detector):
         moment: Moment,
         thumbnail: Thumbnail,
         detectors: Sequence[Detector],
-        find_container: memory.FindContainer,
         names: Mapping[str, Followed],
         forms: Forms | None = None,
     ) -> None:
         """`detectors` do the searching. `names` are as they were in the frame before."""
         self.moment, self.thumbnail, self.names = moment, thumbnail, dict(names)
-        self._detectors, self._find_container, self._forms = detectors, find_container, forms
+        self._detectors, self._forms = detectors, forms
         # Whether something at rest has vanished, something gone is back, or a covered place has turned out empty.
         self.is_startled = False
         self._was_seen = {
@@ -93,15 +79,10 @@ class Tracker(Detector):
         return any(memory.updated(key, tracks, self.thumbnail).shown >= INTACT for key in shut)
 
     def search(self, frame: Frame, names: Iterable[str]) -> None:
-        work: dict[Detector | None, list[str]] = {}
-        for name in names:
-            work.setdefault(next((one for one in self._detectors if one.takes(frame, name)), None), []).append(name)
-        for detector, own in work.items():
-            for batch in (own[start : start + NAMES_AT_ONCE] for start in range(0, len(own), NAMES_AT_ONCE)):
-                found = detector.detect(frame, batch) if detector else [NOTHING] * len(batch)
-                for name, detection in zip(batch, found, strict=True):
-                    followed = self.names.get(name, Followed())
-                    self.names[name] = followed.searched(detection, self.thumbnail, self._form(name))
+        for found in search(self._detectors, frame, names):
+            for name, detection in found.items():
+                followed = self.names.get(name, Followed())
+                self.names[name] = followed.searched(detection, self.thumbnail, self._form(name))
 
     def pass_over(self, names: Iterable[str]) -> None:
         """These are not searched for, and count as not found."""
@@ -114,11 +95,21 @@ class Tracker(Detector):
             tracks = tuple(one.seen_at(self.moment) if one.state is State.SEEN else one for one in followed.tracks)
             self.names[name], self.moment.found[name] = replace(followed, tracks=tracks), followed.detection()
 
-    def remember(self, span: float) -> None:
-        """See to the objects that are not seen. `span` is the seconds for which they are remembered."""
+    def newly_hidden(self) -> Iterator[tuple[Key, Evidence, list[Key]]]:
+        """Each with a moment that showed it, the better first, and the objects that it may then have been in."""
         tracks = self.tracks
         for key in (key for key in self._was_seen if key in tracks and tracks[key].state is State.HIDDEN):
-            tracks[key] = memory.newly_hidden(key, tracks, self._find_container)
+            around = memory.around(key, tracks)
+            for evidence in filter(None, (tracks[key].whole, tracks[key].last)):
+                yield key, evidence, [one for one in around if evidence.moment.place(one)]
+
+    def remember(self, span: float, contained: Mapping[Key, tuple[Key, Evidence]]) -> None:
+        """See to the objects that are not seen, which are remembered for `span` seconds.
+
+        `contained` has those of the newly hidden that were last seen in something, and that moment.
+        """
+        tracks = self.tracks
+        tracks |= {key: replace(tracks[key], container=one, whole=then) for key, (one, then) in contained.items()}
         self._was_seen = set()
         self.names = memory.with_tracks(self.names, memory.bounded(tracks, self.moment.time, span))
         self._judge_unseen(contained=True)

@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+from scipy.special import expit, logit
+
 from phier.core.answer import SURE, Answer, Truth
 from phier.core.cause import Cause
 from phier.core.errors import QueryError
@@ -33,6 +36,7 @@ def log_odds(answer: Answer) -> float:
 
 
 def judged(query: str, odds: float) -> Answer:
+    """Of evidence on the scale of `log_odds`."""
     probability = 1 / (1 + math.exp(-odds)) if odds > -50 else 0.0
     if abs(odds) < THRESHOLD:
         return Answer(query, Truth.UNKNOWN, probability, Cause.AMBIGUOUS.value)
@@ -45,22 +49,30 @@ def fuse(views: Sequence[Sequence[Answer]]) -> list[Answer]:
 
 
 def _fuse_one(answers: Sequence[Answer]) -> Answer:
-    """Views of one scene share many errors, so n of them count as the root of n independent ones.
-
-    Only the newest evidence counts, so a view that shows the objects overrules one that remembers them.
-    """
+    """Only the newest evidence counts, so a view that shows the objects overrules one that remembers them."""
     age = min((answer.age for answer in answers if has_say(answer)), default=0.0)
     voices = [answer for answer in answers if has_say(answer) and answer.age == age]
     if len(voices) > 1:
-        if sightings := [answer for answer in voices if _is_sighting(answer)]:
-            return sightings[0]
-        fused = judged(voices[0].query, sum(map(log_odds, voices)) / math.sqrt(len(voices)))
-        surest = max(voices, key=lambda answer: log_odds(answer) * (fused.probability - 0.5))
-        return replace(fused, objects=surest.objects, age=age)
+        sightings = [answer for answer in voices if _is_sighting(answer)]
+        return sightings[0] if sightings else _pooled(voices)
     guesses = [answer for answer in answers if not math.isnan(answer.probability)]
     if voices or not guesses:
         return (voices or answers)[0]
     return replace(guesses[0], probability=sum(guess.probability for guess in guesses) / len(guesses))
+
+
+def _pooled(voices: Sequence[Answer]) -> Answer:
+    """Views of one scene share their errors, so their log odds are averaged and not added.
+
+    The result is TRUE only if some view says so, and the mean passes every view's own threshold; and so for FALSE.
+    """
+    probability = float(expit(np.mean(logit([one.probability for one in voices]).clip(-STRONGEST, STRONGEST))))
+    low, high = min(one.limits[0] for one in voices), max(one.limits[1] for one in voices)
+    surest = max(voices, key=lambda one: log_odds(one) * (probability - 0.5))
+    pooled = replace(surest, probability=probability, limits=(low, high))
+    if all(one.truth is surest.truth for one in voices) or not low <= probability <= high:
+        return pooled
+    return replace(pooled, truth=Truth.UNKNOWN, reason=Cause.AMBIGUOUS.value)
 
 
 def _is_sighting(answer: Answer) -> bool:

@@ -1,0 +1,39 @@
+"""Measures of boxes, which are x0, y0, x1, y1."""
+
+from __future__ import annotations
+
+import numpy as np
+
+
+def area(box: np.ndarray) -> float:
+    return float(max(box[2] - box[0], 1e-6) * max(box[3] - box[1], 1e-6))
+
+
+def share_within(box: np.ndarray, other: np.ndarray) -> float:
+    """Of the first box."""
+    return area(np.concatenate([np.maximum(box[:2], other[:2]), np.minimum(box[2:], other[2:])])) / area(box)
+
+
+def nesting(box: np.ndarray, other: np.ndarray) -> float:
+    """The share of the smaller box that is within the other."""
+    return max(share_within(box, other), share_within(other, box))
+
+
+def overlap(box: np.ndarray, other: np.ndarray) -> float:
+    """Intersection over union."""
+    shared = share_within(box, other) * area(box)
+    return shared / (area(box) + area(other) - shared)
+
+
+def middle(box: np.ndarray) -> np.ndarray:
+    return np.asarray((box[:2] + box[2:]) / 2)
+
+
+def gap(box: np.ndarray, other: np.ndarray) -> float:
+    """Negative if they overlap."""
+    return float(np.maximum(box[:2] - other[2:], other[:2] - box[2:]).max())
+
+
+def are_apart(box: np.ndarray, other: np.ndarray, share: float) -> bool:
+    """By more than this share of the smaller one's size."""
+    return bool(gap(box, other) > share * min((one[2:] - one[:2]).mean() for one in (box, other)))

@@ -1,0 +1,181 @@
+"""The answers about one scene. Each depends on the frame and on its own query, and on nothing else that is asked."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import product
+
+from scipy.special import expit
+
+from phier.core.answer import Answer, Truth
+from phier.core.cause import BLANK, Cause, Doubt
+from phier.core.errors import RequestError
+from phier.core.instance import WHICHEVER, Group, Instance
+from phier.core.names import NO_COLOUR, kind_of, split_colour
+from phier.core.query import ANY, EVERY, Fact, Term
+from phier.perception.scene import Scene
+from phier.predicates.bind import Binder, Claim, Route
+from phier.predicates.decide.logic import Literal
+from phier.predicates.decide.quantify import Quantified, any_of, doubted
+from phier.predicates.heads.head import Choices, once
+from phier.predicates.score import Score, Scorer
+
+MAX_FACTS = 50_000  # in one call, once `any` and `every` are spelt out
+SAME_OBJECT = Doubt(Cause.UNKNOWN_COMBINATION, "both arguments are the same object")
+
+
+class Judge:
+    def __init__(self, binder: Binder, scene: Scene) -> None:
+        self._binder, self._scene, self._info = binder, scene, binder.info
+
+    def answers(self, claims: Mapping[str, Claim]) -> list[Answer]:
+        """By the text of each query. All that they need of the networks is computed first, in batches."""
+
+        def compute(texts: list[str]) -> Iterator[Answer]:
+            self._scene.look_for(term.name for text in texts for term in claims[text].terms)
+            ranges = {text: list(map(self._range, claims[text].terms)) for text in texts}
+            if (count := sum(math.prod(map(len, one)) for one in ranges.values())) > MAX_FACTS:
+                raise RequestError(
+                    f"the queries stand for {count} facts, and the limit is {MAX_FACTS}. Ask fewer at once"
+                )
+            ways = (
+                (route, group) for text in texts for group in product(*ranges[text]) for route in claims[text].routes
+            )
+            facts = [(route, route.arguments(group)) for route, group in ways]
+            self._score(facts)
+            self._score([(other, group) for fact in facts for other, group, _ in self._rivals(*fact)])
+            for text, claim in ((text, claims[text]) for text in texts):
+                answer = Quantified(claim.terms, ranges[text], partial(self.fact, claim), self._are_one).answer()
+                yield replace(claim.stated(self._unless_lost(claim, answer)), query=text)
+
+        return once(self._scene.kept((self._binder, "answers")), list(claims), compute)
+
+    def fact(self, claim: Claim, objects: Group) -> Answer:
+        """With no quantifier and no negation."""
+        answers = [self._by_route(claim, route, objects) for route in claim.routes]
+        return answers[0] if len(answers) == 1 else any_of(answers)
+
+    def sight_doubt(self, names: Sequence[str], attribute: str = "") -> Doubt | None:
+        """Why these names cannot be told in this frame, whatever was found."""
+        if self._frame_doubt or not (self._scene.frame.overview.grey and self._info.finding.takes_any_name):
+            return self._frame_doubt
+        searched = [name for name in names if not self._scene.is_given(name)]
+        if any(split_colour(words)[0] != NO_COLOUR for words in (*searched, f"{attribute} object")):
+            return Doubt(Cause.UNSURE, "the picture is grey, and the query names a colour")
+        return None
+
+    @cached_property
+    def _frame_doubt(self) -> Doubt | None:
+        """Why no object counts as seen in this frame, and no fact as known."""
+        frame, info = self._scene.frame, self._info
+        distance, limit = frame.overview.distance, info.calibration.max_frame_distance
+        if frame.overview.blank:
+            return BLANK
+        if frame.flaw:
+            return frame.flaw
+        if distance > limit and not info.judging.answers_unfamiliar_frames:
+            figures = f"(distance {distance:.2f}, limit {limit:.2f})"
+            return Doubt(Cause.NOT_SEEN, f"the picture is unlike any that this model was trained on {figures}")
+        if frame.overview.grey and info.calibration.needs_colour:
+            return Doubt(Cause.UNSURE, "the picture is grey, and this model was trained on colour only")
+        return None
+
+    def _range(self, term: Term) -> list[Instance]:
+        """With no instance, a quantifier has its bare name, which is not seen but gives a best guess."""
+        if not term.quantifier:
+            return [self._scene.meant(term)]
+        return self._scene.instances(term.name) or [self._scene.meant(Term(term.name))]
+
+    def _score(self, facts: Sequence[tuple[Route, Group]]) -> list[Score]:
+        def compute(new: list[tuple[Scorer, Group]]) -> list[Score]:
+            work: dict[Scorer, list[Group]] = {}
+            for scorer, objects in new:
+                work.setdefault(scorer, []).append(objects)
+            scores = {scorer: iter(scorer.score(self._scene, groups)) for scorer, groups in work.items()}
+            return [next(scores[scorer]) for scorer, _ in new]
+
+        return once(self._scene.kept(Score), [(route.scorer, objects) for route, objects in facts], compute)
+
+    def _by_route(self, claim: Claim, route: Route, group: Group) -> Answer:
+        objects = route.arguments(group)
+        (score,), sight = (
+            self._score([(route, objects)]),
+            self.sight_doubt([one.name for one in group], claim.attribute),
+        )
+        if not math.isnan(score.logit):
+            doubt = sight or claim.doubt or self._doubt(route, objects) or score.doubt
+            score = score._replace(doubt=doubt or self._conflict(route, objects, score))
+        if route.opposite and score.truth is Truth.FALSE:  # a slider that is not on the right may be midway
+            detail = f"its opposite, {route.signature.predicate}, is false, which does not prove it"
+            score = score._replace(doubt=Doubt(Cause.UNKNOWN_PREDICATE, detail))
+        truth, places = score.truth, route.arguments(score.places or tuple(one.likeliest for one in objects))
+        meant = () if sight else (self._listed(*pair) for pair in zip(group, places, strict=True))
+        answer = Answer(
+            "",
+            truth,
+            float(expit(score.logit)),
+            str(score.doubt or Cause.AMBIGUOUS.value) if truth is Truth.UNKNOWN else "",
+            tuple(self._scene.reported(one) for some in meant for one in some),
+            limits=(score.band.false_below, score.band.true_above),
+        )
+        return answer.negation() if route.opposite else answer
+
+    def _listed(self, asked: Instance, place: Instance) -> list[Instance]:
+        """The instance at that place; or, if that is only a guess, all that the name may mean."""
+        return [place] if place.id > 0 else self._scene.instances(asked.name) if asked.id == WHICHEVER else []
+
+    def _doubt(self, route: Route, objects: Group) -> Doubt | None:
+        if not route.scorer.needs_sight:
+            return None
+        if len(objects) == 2 and objects[0].term.may_be(objects[1].term):
+            return SAME_OBJECT
+        if unseen := [str(one) for one in objects if not one.seen]:
+            return Doubt(Cause.NOT_SEEN, ", ".join(unseen))
+        if Choices.of(self._scene, objects).confused and not self._were_given_apart(objects):
+            return Doubt(Cause.UNSURE, f"{' and '.join(map(str, objects))} seem to be one and the same object")
+        return None
+
+    def _were_given_apart(self, pair: Group) -> bool:
+        """Masks that are cut from two nested boxes may come out alike."""
+        return all(self._scene.is_given(one.name) for one in pair) and not self._scene.are_one(*pair)
+
+    def _are_one(self, pair: Group) -> bool:
+        first, second = pair
+        alike = kind_of(first.name) == kind_of(second.name)
+        return first.term.may_be(second.term) or (alike and Choices.of(self._scene, pair).confused)
+
+    def _rivals(self, route: Route, objects: Group) -> Iterator[tuple[Route, Group, Literal]]:
+        """The facts about the same objects that this one's truth would settle."""
+        truth = self._score([(route, objects)])[0].truth
+        if truth is not Truth.UNKNOWN and all(one.seen for one in objects):
+            for follows in self._binder.logic.consequences(route.signature.predicate, len(objects), bool(truth)):
+                group = tuple(objects[place] for place in follows.arguments)
+                if other := self._binder.own_route(follows.predicate, tuple(one.name for one in group)):
+                    yield other, group, follows
+
+    def _conflict(self, route: Route, objects: Group, score: Score) -> Doubt | None:
+        """Of two facts that cannot both be so, the untaught one gives way, or else the less sure one.
+
+        So does the one with more objects: Clear(table) cannot know every name that may be asked beside it.
+        """
+        for other, group, follows in self._rivals(route, objects):
+            (rival,) = self._score([(other, group)])
+            if rival.truth is (Truth.FALSE if follows.holds else Truth.TRUE) and (
+                len(group) < len(objects)
+                or (bool(other.readout), abs(rival.logit)) >= (bool(route.readout), abs(score.logit))
+            ):
+                fact = Fact(other.signature.predicate, tuple(map(str, group)))
+                return Doubt(Cause.AMBIGUOUS, f"{fact} seems {rival.truth.name.lower()}")
+        return None
+
+    def _unless_lost(self, claim: Claim, answer: Answer) -> Answer:
+        """An object that a stream has lost, and has not searched for since, may be in view elsewhere."""
+        holds, needs_sight = answer.truth is Truth.TRUE, claim.routes[0].scorer.needs_sight
+        for term in claim.terms if answer.truth is not Truth.UNKNOWN else ():
+            depends_on_all = term.quantifier == EVERY if holds else term.quantifier == ANY or not needs_sight
+            if term.name in self._scene.lost and depends_on_all:
+                return doubted(answer, Cause.NOT_SEEN, f"{term.name} was lost from view a moment ago")
+        return answer

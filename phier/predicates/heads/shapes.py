@@ -1,0 +1,87 @@
+"""The head that tells the relations of two objects from their boxes and forms, and any outlines and depth."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from phier.core.instance import Group
+from phier.nn.encoder import mask_weights, masked_mean
+from phier.nn.head import PredicateHead
+from phier.nn.network import Network
+from phier.nn.shapes import Shapes
+from phier.perception.runner import finite
+from phier.perception.scene import NOWHERE, Scene
+from phier.predicates.calibration import Band
+from phier.predicates.heads.head import Head, State, once
+from phier.predicates.model_info import ModelInfo
+
+PAIRS_AT_ONCE = 256  # depth's measures take a third of a megabyte for each
+
+
+class ShapeHead(Head):
+    def __init__(self, info: ModelInfo, network: Network) -> None:
+        super().__init__(info)
+        assert info.relations
+        assert network.relations
+        self.relations, self._network, self._layers = info.relations, network, network.relations.head
+        self._priors = dict(zip(info.vocabulary.predicates, network.relations.priors.tolist(), strict=True))
+
+    def placed(self, scene: Scene, states: Sequence[State]) -> list[float]:
+        return self.pairs(scene, states)
+
+    def pairs(self, scene: Scene, states: Sequence[State]) -> list[float]:
+        """From the two objects alone. A fact loses as much as its rival is ahead of it."""
+
+        def compute(new: list[State]) -> list[float]:
+            return list((self._classified(scene, new) / self.relations.temperature).tolist())
+
+        kept, found = scene.kept((self, "pairs")), [state for state in states if NOWHERE not in state.objects]
+        rivals = [State(self.relations.rivals.get(one.predicate, one.predicate), one.objects) for one in found]
+        once(kept, [*found, *rivals], compute)
+        logits = {own: kept[own] - max(kept[rival] - kept[own], 0) for own, rival in zip(found, rivals, strict=True)}
+        return [logits.get(state, self._priors[state.predicate]) for state in states]
+
+    def band(self, scene: Scene, state: State, places: Group) -> Band:
+        return self.relations.band
+
+    @torch.no_grad()
+    def descriptions(self, scene: Scene, groups: Sequence[Group]) -> list[Tensor]:
+        """One object is described as a pair with itself."""
+
+        def compute(new: list[Group]) -> Iterator[Tensor]:
+            for start in range(0, len(new), PAIRS_AT_ONCE):
+                yield from self._describe(scene, [(one[0], one[-1]) for one in new[start : start + PAIRS_AT_ONCE]])
+
+        return once(scene.kept((self, "descriptions")), groups, compute)
+
+    @torch.no_grad()
+    def appearance(self, scene: Scene, objects: Group) -> np.ndarray:
+        masks = torch.stack([scene.figure(one).mask_logits for one in objects])[None].sigmoid()
+        return finite(masked_mean(mask_weights(masks), scene.frame.maps.semantic.permute(0, 3, 1, 2)).flatten())
+
+    def layers(self, network: Network) -> PredicateHead:
+        return self._layers
+
+    def _describe(self, scene: Scene, pairs: Sequence[Group]) -> Tensor:
+        frame, rows = (
+            scene.frame,
+            {one: row for row, one in enumerate(dict.fromkeys(one for two in pairs for one in two))},
+        )
+        boxes, outlines, points = map(np.array, zip(*scene.shaping.shapes(list(map(scene.figure, rows))), strict=True))
+        forms = np.array([self.relations.forms.of(one.name) for one in rows])
+        aspects = np.full(len(rows), frame.observation.width / frame.observation.height, np.float32)
+        columns = [boxes, aspects, forms, outlines, points][: 5 if points.any() else 4 if outlines.any() else 3]
+        which = torch.tensor([[rows[one] for one in pair] for pair in pairs])
+        tensors = tuple(torch.from_numpy(column)[which][None].to(self._network.device) for column in columns)
+        return frame.run.over(_describe_pairs, self._network, rows=tensors)[0]
+
+
+def _describe_pairs(network: Network, *columns: Tensor) -> Tensor:
+    """(1, N, SCENE_WIDTH), from the fields of `Shapes`, each (1, N, 2, ...)."""
+    assert network.relations
+    scenes: Tensor = network.relations.encoder(*(Shapes(*(one[0, :, side] for one in columns)) for side in (0, 1)))
+    return scenes[None]
