@@ -5,6 +5,7 @@ import numpy as np
 from scipy import ndimage
 
 from phier.core.images import probe_picture
+from phier.core.names import ANYTHING
 from phier.perception.detect import Detection, Detector, Place
 from phier.perception.segment import coarse_mask
 
@@ -45,7 +46,12 @@ class ColourDetector(Detector):
     def detect(self, frame, names):
         if not any(one is frame for one in self.frames):
             self.frames.append(frame)
-        return [self._find(frame.observation.pixels, name) for name in names]
+        picture = frame.observation.pixels
+        return [self._things(picture) if name == ANYTHING else self._find(picture, name) for name in names]
+
+    def _things(self, picture):
+        found = ((name, place) for name in COLOURS for place in self._find(picture, name).places)
+        return Detection(0.0, [place._replace(chance=0.95, evidence=None, noun=name) for name, place in found])
 
     def _find(self, picture, name):
         parts, _ = ndimage.label((np.abs(picture.astype(int) - COLOURS.get(name, (0, 0, 0))) < 40).all(-1))
@@ -63,8 +69,8 @@ def by_colour(model):
 
     def make():
         copy = model.changed()
-        copy.detectors, copy.passes = {"proposals": ColourDetector()}, []
-        copy._features = lambda picture: copy.passes.append(1) or features
+        copy.perceiver.detectors, copy.passes = {"proposals": ColourDetector()}, []
+        copy.perceiver.features = lambda picture: copy.passes.append(1) or features
         return copy
 
     return make

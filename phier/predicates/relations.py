@@ -32,7 +32,8 @@ class Relations(Settings):
     forms: Forms
     temperature: PositiveFloat = 1.0
     band: Band = Band(false_below=0.15, true_above=0.75)
-    rivals: dict[str, str] = {ON_TOP: "Beneath", "Beneath": ON_TOP}  # never both so, though two boxes can fit both
+    # Predicates that are never both so, though two boxes can fit both.
+    rivals: dict[str, str] = Field(default_factory=lambda: {ON_TOP: "Beneath", "Beneath": ON_TOP})
     support: Support | None = None  # null judges each pair alone, and has no Clear or Lifted
 
 

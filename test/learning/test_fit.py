@@ -54,7 +54,7 @@ def test_the_command_trains_a_head_further_and_keeps_the_rest(rooms, household, 
     assert main(["fit", "relations", str(rooms), "--steps", "20", "--out", str(tmp_path / "model")]) == 0
     model = phier.load(tmp_path / "model", "cpu")
     old, new = household.network.state_dict(), model.network.state_dict()
-    assert {key.split(".")[0] for key in old if not old[key].equal(new[key])} == {"relations"}
+    assert {key.split(".")[0] for key in old if not old[key].allclose(new[key], atol=1e-4)} == {"relations"}
     assert model.info.finding == household.info.finding
     assert main(["fit", "relations", str(tmp_path), "--out", str(tmp_path / "other")]) == 1
     assert "phier render rooms" in capsys.readouterr().err

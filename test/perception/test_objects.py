@@ -45,7 +45,7 @@ def test_answers_name_the_one_that_they_are_about(twins):
 
 
 def test_a_noun_with_a_colour_word_is_not_held_to_that_colour(household, twins):
-    detector = household.detectors["proposals"]
+    detector = household.perceiver.detectors["proposals"]
     names = ["orange juice carton", "black pepper", "an orange", "orange hat"]
     colours = detector.search(household.info.vocabulary.spelt(names)).colours
     assert colours.tolist() == [-1, -1, -1, 1]

@@ -1,16 +1,19 @@
 """Fusion, and the most probable assignment."""
 
 import math
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
 from problems import unseen
+from scipy.special import expit
 
 from phier import Answer, Truth
 from phier.core.cause import Cause
 from phier.planning import solver
 from phier.planning.solver import Count, Literal, most_probable
+from phier.predicates.calibration import Band
 from phier.predicates.decide.fuse import fuse, judged
 
 
@@ -21,11 +24,29 @@ def test_a_view_that_does_not_show_an_object_has_no_say():
     assert math.isnan(fuse([[Answer("q(", reason="malformed")]] * 2)[0].probability)
 
 
-def test_views_add_up_and_cancel():
+def test_views_outvote_and_cancel_each_other():
     leaning, sure = judged("q", 1.4), judged("q", 5)
-    assert leaning.truth is Truth.UNKNOWN
-    assert fuse([[leaning]] * 3)[0].truth is Truth.TRUE
+    assert [fuse([[one] for one in views])[0].truth.name for views in ([leaning] * 3, [leaning, sure])] == [
+        "UNKNOWN",
+        "TRUE",
+    ]
     assert fuse([[sure], [judged("q", -5)]])[0].reason == Cause.AMBIGUOUS.value
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_fusion_never_lowers_a_threshold(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(100):
+        band = Band(false_below=rng.uniform(0, 0.3), true_above=rng.uniform(0.7, 1))
+        views = [
+            Answer("q", truth := band.truth(one), one, Cause.AMBIGUOUS.value * (truth is Truth.UNKNOWN))
+            for one in expit(rng.normal(rng.normal(0, 3), 1, rng.integers(2, 5))).tolist()
+        ]
+        views = [replace(one, limits=(band.false_below, band.true_above)) for one in views]
+        (fused,), (negated,) = (fuse([[way(one)] for one in views]) for way in (replace, Answer.negation))
+        assert fused.truth in (Truth.UNKNOWN, *(one.truth for one in views))
+        assert fused.truth is band.truth(fused.probability) or {one.truth for one in views} == {fused.truth}
+        assert negated.truth is fused.negation().truth
 
 
 @pytest.mark.parametrize("seed", range(15))

@@ -13,7 +13,7 @@ import phier
 from phier import Truth
 from phier.core.cause import Cause
 from phier.core.errors import RequestError
-from phier.predicates import decide
+from phier.predicates.decide import judge, quantify
 from phier.predicates.decide.fuse import fuse
 
 HIGH, LOW, MIDDLE = [4, 4, 16, 16], [46, 46, 58, 58], [25, 44, 37, 56]
@@ -98,8 +98,8 @@ def test_quantifiers_are_three_valued_logic_over_the_instances(toy, seed):
 
 
 def test_limits(toy, monkeypatch):
-    monkeypatch.setattr(decide, "MAX_INSTANCES", 2)
-    monkeypatch.setattr(decide, "MAX_FACTS", 3)
+    monkeypatch.setattr(quantify, "MAX_INSTANCES", 2)
+    monkeypatch.setattr(judge, "MAX_FACTS", 3)
     view = look(toy, [HIGH, [30, 4, 42, 16]])
     assert view.ask("Lifted(every red box)")[0].cause is Cause.UNSURE
     with pytest.raises(RequestError, match="4 facts, and the limit is 3"):

@@ -10,16 +10,14 @@ from toys import PHOTOGRAPH
 import phier
 from phier import Truth
 from phier.cli import main
+from phier.core.cause import Cause
 from phier.core.errors import ConfigError
-from phier.core.query import Term
-from phier.predicates.calibration import Band
 from phier.predicates.hierarchy import Hierarchy
-from phier.predicates.readings import Readings
-from phier.predicates.score import Score, Scorer
-from phier.predicates.state_scorers import RefutedScorer
+from phier.predicates.states import Words
 from phier.pretrained.backbone import Backbone
 
 BOXES = {"cup": [140, 100, 170, 136], "plate": [120, 128, 190, 150], "gripper": [135, 40, 175, 110]}
+JAR = {"jar": BOXES["cup"]}
 
 
 @pytest.fixture
@@ -35,14 +33,14 @@ def picture():
 
 
 def test_every_way_to_ask_a_state_gives_one_score_for_one_pass(household, picture, passes):
-    view = household.look(picture[::-1], BOXES)
+    view = household.look(picture[::-1], {"kettle": BOXES["cup"]})
     passes.clear()
-    asked = view.ask(["Open(cup)", "(is-open cup)", "HasAttribute(cup, opened)", "not Closed(cup)"])
-    denied = view.ask(["Closed(cup)", "HasAttribute(cup, closed)", "HasAttribute(cup, shut)"])
+    asked = view.ask(["Open(kettle)", "(is-open kettle)", "HasAttribute(kettle, opened)", "not Closed(kettle)"])
+    denied = view.ask(["Closed(kettle)", "HasAttribute(kettle, closed)", "HasAttribute(kettle, shut)"])
     chances = [one.probability for one in asked] + [1 - one.probability for one in denied]
     assert chances == pytest.approx([asked[0].probability] * 7)
     for state, opposite in (("Full", "Empty"), ("TurnedOn", "TurnedOff"), ("Upright", "not Upright")):
-        assert sum(one.probability for one in view.ask([f"{state}(cup)", f"{opposite}(cup)"])) == pytest.approx(1)
+        assert sum(one.probability for one in view.ask([f"{state}(kettle)", f"{opposite}(kettle)"])) == pytest.approx(1)
     assert len(passes) == 1
 
 
@@ -58,30 +56,33 @@ def test_a_stream_does_not_encode_an_unchanged_crop_again(household, passes):
 
 def test_a_state_that_was_not_measured_answers_only_when_very_sure(household, picture, monkeypatch):
     for lead, truths in ((2.5, [Truth.TRUE, Truth.UNKNOWN]), (-5.0, [Truth.FALSE, Truth.FALSE])):
-        monkeypatch.setattr(Readings, "lead", lambda *_, lead=lead: lead)
-        view = household.view(household.look(picture, BOXES).scene.frame)
-        assert [one.truth for one in view.ask(["Open(cup)", "Full(cup)"])] == truths
+        monkeypatch.setattr(Words, "lead", lambda *_, lead=lead: lead)
+        view = household.view(household.look(picture, JAR).scene.frame)
+        assert [one.truth for one in view.ask(["Open(jar)", "Full(jar)"])] == truths
 
 
-def test_a_holder_that_is_far_away_holds_nothing_and_one_that_holds_refutes_resting(household, picture, monkeypatch):
-    monkeypatch.setattr(Readings, "lead", lambda *_: 5.0)
+def test_a_holder_that_is_far_away_holds_nothing_and_one_that_holds_refutes_resting(household, monkeypatch):
+    monkeypatch.setattr(Words, "lead", lambda *_: 5.0)
+    model, picture = by_colour(household)(), drawn([])[0]
     for gripper, truths in ((BOXES["gripper"], "TRUE FALSE"), ([0, 0, 40, 40], "FALSE TRUE")):
-        answers = household.ask(picture, ["Holding(gripper, cup)", "OnTop(cup, plate)"], BOXES | {"gripper": gripper})
-        assert [one.truth.name for one in answers] == truths.split()
+        view = model.look(picture, BOXES | {"gripper": gripper})
+        (resting,), (holding,) = view.ask("OnTop(cup, plate)"), view.ask("Holding(gripper, cup)")  # not yet named
+        assert [holding.truth.name, resting.truth.name] == truths.split()
 
 
-@pytest.mark.parametrize(("lifted", "resting"), [(3.0, -3.0), (1.0, 4.0)])
-def test_only_a_sure_lifted_refutes(household, picture, lifted, resting):
-    class Fixed(Scorer):
-        def __init__(self, logit):
-            self.logit = logit
+@pytest.mark.parametrize(
+    "query", ["Open(plate)", "Closed(carrot)", "(is-open kitchen_table)", "HasAttribute(chair, shut)"]
+)
+def test_a_state_is_unknown_for_a_kind_that_cannot_have_it(household, query):
+    answer = household.refusal(query)
+    assert (answer.truth, answer.cause, answer.probability) == (Truth.UNKNOWN, Cause.UNKNOWN_COMBINATION, 0.5)
 
-        def score(self, readings, groups):
-            return [Score(self.logit, Band())] * len(groups)
 
-    scorer, readings = RefutedScorer(Fixed(4.0), lambda _: [(Fixed(lifted), False)]), household.look(picture).readings
-    scores = scorer.score(readings, [(Term(name), Term("table")) for name in ("red block", "cup")])
-    assert [one.logit for one in scores] == [resting, 4.0]  # in a photograph, the head knows only how blocks are lifted
+def test_a_state_is_asked_of_any_name_whose_noun_can_have_it(household):
+    names = ["top drawer", "drawer_2", "red cabinet door", "door of the fridge", "boxes", "bottom cabinet no top"]
+    assert [
+        name for name in [*names, "door mat", "drawer knife"] if household.refusal(f"Open({name})") is None
+    ] == names
 
 
 def test_a_state_is_added_by_its_words(household, tmp_path):
@@ -120,3 +121,15 @@ def test_a_state_is_taught_from_looks_under_either_name_and_not_from_its_place(h
         answers = model.ask(scene("new.png", x, full), queries, boxes)
         assert [bool(one.truth) for one in answers] == [full, not full, full]
     assert np.isfinite(model.ask(tmp_path / "new.png", "Full(cup)", BOXES)[0].probability)  # still by its words
+
+
+def test_a_kind_can_have_a_state_once_it_is_taught_with_it(household, tmp_path):
+    def row(x):
+        Image.fromarray(drawn([("plate", x, 100, 60, 60), *[("box", x + 12, 112, 36, 36)] * (x % 2)])[0]).save(
+            tmp_path / f"{x}.png"
+        )
+        return {"image": f"{x}.png", "facts": {"Open(plate)": bool(x % 2)}}
+
+    phier.adapt(toys.write_rows(tmp_path, map(row, range(20, 26))), by_colour(household)(), out=tmp_path / "model")
+    model = phier.load(tmp_path / "model", "cpu")
+    assert (model.refusal("Open(red plate)"), model.refusal("Open(carrot)").cause) == (None, Cause.UNKNOWN_COMBINATION)

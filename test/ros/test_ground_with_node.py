@@ -19,7 +19,7 @@ steps:
 
 
 def test_like_objects_are_matched_and_the_nodes_own_hierarchy_holds(tmp_path, capsys):
-    """Only this model's hierarchy says that what is clear is open, and the node leaves an unseen fact alone."""
+    """Only this model's hierarchy says that what is clear is open, which the script leaves unknown."""
     info = json.loads((ROOT / "models" / "household" / "model.json").read_text())
     info["hierarchy"] = {"predicates": {"Clear": {"parent": "Open"}, "Open": {}}}
     domain = DOMAIN.replace("(:predicates", "(:predicates (open ?x - block)")
@@ -37,7 +37,7 @@ def test_like_objects_are_matched_and_the_nodes_own_hierarchy_holds(tmp_path, ca
     with Rig(program=("-m", "phier_ros.mock"), script=tmp_path / "script", model=tmp_path, cold=True) as rig:
         node = f"{rig.ready().namespace}/phier"
         arguments = [tmp_path / "domain", tmp_path / "problem", "--bindings", tmp_path / "bindings", "--node", node]
-        assert main(["ground", *map(str, arguments), "--unknown", "keep", "--json"]) == 0
+        assert main(["ground", *map(str, arguments), "--unknown", "best-guess", "--json"]) == 0
         content = json.loads(capsys.readouterr().out)
     assert content["matches"] == {"a1": ["cup#2"], "a2": ["cup#1"], "a3": [None]}
     assert initial(domain, content["problem"]) == {"(holding a1)", "(ontable a2)", "(clear a2)", "(open a2)"}

@@ -12,15 +12,13 @@ from ros_rig import LIFTED
 from sensor_msgs.msg import Image
 
 import phier
-from phier.core.answer import Answer, Truth
-from phier.predicates.hierarchy import Hierarchy
-from phier_ros.answering.inference import Inference
+from phier.core.answer import Truth
 from phier_ros.answering.streams import Streams
 from phier_ros.answering.worker import Job, Worker, at_once
 from phier_ros.common.parameters import NodeSettings
 from phier_ros.common.queries import slices
 from phier_ros.inputs.frames import Frame, Moment
-from phier_ros.inputs.snapshot import Cameras, Snapshot
+from phier_ros.inputs.snapshot import Cameras
 
 
 def frame(picture=None, arrival=0):
@@ -72,15 +70,6 @@ def test_a_frame_that_another_call_has_overtaken_does_not_end_the_memory(househo
     assert [recall(3, cup, plate, arm).age, recall(2, cup, plate).age, recall(4, cup, plate, arm).age] == [2, 0, 3]
     assert streams.forget() == 1
     assert recall(5, cup, plate, arm).truth is Truth.UNKNOWN
-
-
-def test_one_cameras_answers_are_made_consistent_with_the_models_hierarchy():
-    hierarchy = Hierarchy(predicates={"Ajar": {"opposite": "Shut"}, "Shut": {}})
-    chances = {"Ajar(door)": 0.997, "Shut(door)": 0.86}
-    view = SimpleNamespace(ask=lambda queries: [Answer(one, Truth.TRUE, chances[one]) for one in queries])
-    inference = Inference(lambda: SimpleNamespace(info=SimpleNamespace(hierarchy=hierarchy)), NodeSettings)
-    readings = finished(inference.ask(Snapshot({"image": frame()}, {}), list(chances), {"image": view}))
-    assert [reading.answer.truth for reading in readings] == [Truth.TRUE, Truth.FALSE]
 
 
 def test_slices_keep_the_order_and_bring_few_new_names_each():

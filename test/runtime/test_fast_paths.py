@@ -18,8 +18,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import phier
 from phier.core.errors import ConfigError, ModelError, RequestError
 from phier.core.images import read_image
+from phier.perception import scene
+from phier.predicates.model_info import ModelInfo
 from phier.pretrained.blocks import PLAIN
-from phier.runtime import graphs, view
+from phier.runtime import graphs
+from phier.storage.model_folder import read_model
 from phier.storage.shipped import find_model
 
 PAIRS = list(permutations(("flag", "hat", "woman", "glasses", "giraffe"), 2))
@@ -46,10 +49,11 @@ def test_the_default_runtime_keeps_the_answers(household, plain):
 
 
 def test_the_fast_model_is_the_default_with_a_smaller_detector():
-    default, fast = (find_model(name) for name in ("household", "household-fast"))
-    assert (fast / "model.json").read_text().replace('"detector_size": 384', '"detector_size": null') == (
-        default / "model.json"
-    ).read_text()
+    (default, _, weights), (fast, _, same) = (
+        read_model(find_model(name), ModelInfo) for name in ("household", "household-fast")
+    )
+    smaller = default.architecture.model_copy(update={"detector_size": 384})
+    assert (fast, same) == (default.model_copy(update={"architecture": smaller}), weights)
     answers = phier.load("household-fast", "cpu").ask(toys.PHOTOGRAPH, ["LeftOf(flag, hat)", "LeftOf(hat, flag)"])
     assert [answer.truth.name for answer in answers] == ["TRUE", "FALSE"]
 
@@ -57,11 +61,10 @@ def test_the_fast_model_is_the_default_with_a_smaller_detector():
 def test_the_last_picture_is_not_encoded_again_and_its_findings_stay_bounded(household, monkeypatch):
     picture = read_image(toys.PHOTOGRAPH).copy()
     first = household.ask(picture, QUERIES)
-    monkeypatch.setattr(view, "KEPT_PLACES", 2)
-    monkeypatch.setattr(view, "KEPT_QUERIES", 2)
+    monkeypatch.setattr(scene, "KEPT_PLACES", 2)
     with mock.patch.object(household.backbone, "encode_images", side_effect=AssertionError("a pass")):
-        household.ask(picture.copy(), "Clear(cup)")
-        assert set(household.look(picture).scene._instances) == {"cup"}
+        household.ask(picture.copy(), "Visible(cup)")
+        assert household.look(picture).scene.names == ["cup"]
         assert probabilities(household.ask(picture, QUERIES)) == pytest.approx(probabilities(first), abs=1e-3)
         picture[0, 0] += 1
         with pytest.raises(AssertionError, match="a pass"):
@@ -115,7 +118,7 @@ def check_same(replayed, model, image, queries, tolerance):
 def test_replay_gives_the_plain_answers_and_records_each_step_once_a_size(plain, renders):
     record = mock.Mock(wraps=record_on_the_cpu)
     replayed = replaying(plain, record)
-    sample = next(one for one in renders["household"] if plain.look(one.image).readings.is_familiar())
+    sample = renders["household"][0]
     picture = np.asarray(Image.open(sample.image).resize((640, 480)))
     facts = [str(fact) for fact in sample.facts if fact.predicate not in ("Open", "Closed")]  # states use no graph
     check_same(replayed, plain, picture, [*facts[:60], "Clear(giraffe)"], 2e-3)

@@ -10,7 +10,7 @@ from phier import Truth
 from phier.core.errors import RequestError
 from phier.perception.detect import Detection
 from phier.perception.tracking import memory, schedule
-from phier.runtime import past
+from phier.runtime import stream as streams
 
 CUP, PLATE, BOX = ("cup", 40, 120, 30, 36), ("plate", 150, 130, 50, 30), ("box", 20, 100, 76, 76)
 ARM = ("arm", 20, 0, 70, 190)
@@ -35,7 +35,7 @@ class Film:
 
     @property
     def searches(self):
-        return len(self.model.detectors["proposals"].frames)
+        return len(self.model.perceiver.detectors["proposals"].frames)
 
 
 @pytest.fixture
@@ -51,9 +51,11 @@ def either(new_model, request):
 @pytest.fixture
 def boxes_contain(monkeypatch):
     """Flat drawings do not show what is inside what."""
-    monkeypatch.setattr(
-        past.Past, "container", lambda _, __, ___, others: next((k for k in others if k[0] == "box"), None)
-    )
+
+    def container(_, witness):
+        return next((row for row, one in enumerate(witness.objects[1:]) if one.name == "box"), None)
+
+    monkeypatch.setattr(streams, "container", container)
 
 
 def at(thing, x=0, y=0):
@@ -345,13 +347,24 @@ def test_given_objects_get_lasting_ids_and_are_remembered(new_model):
     assert truth(view.recall("LeftOf(cup#2, plate)")) is Truth.TRUE
 
 
+def test_clear_is_unknown_between_searches_where_something_has_moved(film, monkeypatch):
+    tray, query = ("plate", 30, 130, 260, 44), "Clear(plate)"
+    assert truth(film.show(tray, at(CUP, 100, -110)).ask(query)) is Truth.TRUE
+    monkeypatch.setattr(schedule.Schedule, "is_due", lambda *_: False)
+    assert truth(film.show(tray, at(CUP, 110, -110)).ask(query)) is Truth.TRUE
+    assert truth(film.show(tray, at(CUP, 100, -10)).ask(query)) is Truth.UNKNOWN
+    assert film.searches == 1
+    monkeypatch.undo()
+    assert truth(film.show(tray, at(CUP, 100, -10), after=2).ask(query)) is Truth.FALSE
+
+
 def test_a_still_scene_with_noise_costs_no_further_pass(new_model):
     model, (picture, _), rng = new_model(), drawn([CUP, PLATE]), np.random.default_rng(0)
     stream = model.stream()
     for step in range(20):
         noisy = (picture + rng.normal(0, 6, picture.shape)).clip(0, 255).astype(np.uint8)
         assert truth(stream.look(noisy, time=step / 5).ask(LEFT)) is Truth.TRUE
-    assert (len(model.passes), len(model.detectors["proposals"].frames)) == (1, 1)
+    assert (len(model.passes), len(model.perceiver.detectors["proposals"].frames)) == (1, 1)
 
 
 def test_a_change_of_exposure_hides_nothing_and_spares_no_removal(film):
@@ -377,7 +390,7 @@ def test_old_frames_are_let_go_and_few_hidden_objects_are_kept(film, monkeypatch
     film.show(CUP, at(CUP, 2, -70), PLATE)
     view = film.show(PLATE, ARM)
     assert sum(one.age > 0 for one in view.recall(["LeftOf(cup#1, plate)", "LeftOf(cup#2, plate)"])) == 1
-    film.model.detectors["proposals"].frames.clear()
+    film.model.perceiver.detectors["proposals"].frames.clear()
     gc.collect()
     assert first() is None
 
