@@ -56,8 +56,7 @@ predicates:
     refutes: [OnTop, Stacked]
     words: "{a} holding a {b}"
     opposite_words: "empty {a} near a {b}"
-    of: [gripper, hand, claw, arm, robot, manipulator, end effector, finger, jaw, suction cup, tongs, clamp, person, man,
-      woman, child, human, user, operator]
+    of: [gripper, hand, claw, arm, robot, manipulator, end effector]
   Clear:
     meaning: nothing rests on a
     related: [Under]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -37,11 +38,17 @@ class ThingDetector(Detector):
         nouns, hues, has_hue = fits.argmax(0), purities.argmax(0), purities.max(0) > 0
         scores = fits.max(0) + settings.hue_weight * purities.max(0).clip(0)
         forms = np.array([self.forms.of(noun) for noun in settings.nouns])[nouns]
+        areas = (boxes[:, 2:] - boxes[:, :2]).prod(1).clamp_min(1e-6).numpy()
         places, left = list[Place](), np.ones(len(scores), bool)
         while left.any() and len(places) < settings.most:
             best = int(np.where(left, scores, -np.inf).argmax())
             same = overlaps(boxes, boxes[best]).numpy() > placing.same_place
-            alike = np.where(has_hue & has_hue[best], hues == hues[best], forms == forms[best])
+            like_size = np.abs(np.log(areas / areas[best])) < math.log(settings.hue_sizes)
+            alike = np.where(
+                has_hue & has_hue[best],
+                (hues == hues[best]) & (like_size | (forms == forms[best])),
+                forms == forms[best],
+            )
             same[best] = True
             left &= ~(same | (alike & (nestings(boxes, boxes[best]).numpy() > placing.nested)))  # its parts
             votes = torch.from_numpy(same * np.exp(np.minimum(scores - scores[best], 0)))

@@ -99,7 +99,9 @@ class Binder:
         self._routes = lru_cache(KEPT_QUERIES)(lambda predicate, arity: list(self._list_routes(predicate, arity)))
 
     def _worded(self) -> Iterator[Route]:
-        for wording in self.wordings.states.values():
+        """A state of two objects, such as Holding, is a relation too. A head that has it tells it better."""
+        trained = {one.key for one in self.info.vocabulary.signatures if len(one.arguments) == 2}
+        for wording in (one for key, one in self.wordings.states.items() if key not in trained):
             states = self.words.states
             sureness = states.sureness if wording.predicate in states.measured else states.caution
             yield Route(wording.signature, WordScorer(self.words, wording, sureness), general=True)

@@ -9,7 +9,8 @@ from phier.perception.forms import Forms
 from phier.perception.settings import Share
 from phier.predicates.calibration import Band
 
-ON_TOP, INSIDE, TOUCHING, CLEAR, LIFTED = "OnTop", "Inside", "Touching", "Clear", "Lifted"
+ON_TOP, INSIDE, TOUCHING = "OnTop", "Inside", "Touching"
+CLEAR, LIFTED, HOLDING = "Clear", "Lifted", "Holding"  # which follow from those, among all the things in view
 RESTING = (ON_TOP, "Stacked")
 HOLDER = "gripper"  # the form of what holds things
 
@@ -18,11 +19,13 @@ class Support(Settings):
     """How the other things in view bear on what rests on what."""
 
     reach: NonNegativeFloat = 0.5  # of the smaller box's size: the gap up to which two things may touch
-    discount: float = 2.0  # from the logit that a found thing rests on an object, in Clear
-    least_chance: Share = 0.5  # of a thing that may carry an object in another's place
+    part: Share = 0.5  # of a found thing's box within an object's, from which it is a part of that
+    discount: float = 4.0  # in Clear, from the logit that a thing rests on the object, times the doubt of that thing
+    unnoticed: Share = 0.12  # the chance that furniture carries something that is too small or faint to be found
+    unseen: Share = 0.4  # the best guess at Clear and Lifted, for an object that is nowhere in the picture
     edge: Share = 0.01  # of the picture: how near to its edge a box counts as cut off
     least_width: NonNegativeFloat = 16.0  # in pixels, of a top that can be called clear
-    band: Band = Band(false_below=0.15, true_above=0.85)  # of Clear and Lifted
+    band: Band = Band(false_below=0.15, true_above=0.85)  # of Clear, Lifted and Holding
 
 
 class Relations(Settings):
@@ -34,7 +37,7 @@ class Relations(Settings):
     band: Band = Band(false_below=0.15, true_above=0.75)
     # Predicates that are never both so, though two boxes can fit both.
     rivals: dict[str, str] = Field(default_factory=lambda: {ON_TOP: "Beneath", "Beneath": ON_TOP})
-    support: Support | None = None  # null judges each pair alone, and has no Clear or Lifted
+    support: Support | None = None  # null judges each pair alone, and has no Clear, Lifted or Holding of its own
 
 
 class HeadShares(Settings):

@@ -20,7 +20,7 @@ from phier.nn.relations import RelationNetwork
 from phier.perception.forms import Forms
 from phier.predicates.calibration import Calibration
 from phier.predicates.hierarchy import Hierarchy
-from phier.predicates.relations import CLEAR, LIFTED, Relations, Support
+from phier.predicates.relations import CLEAR, HOLDING, LIFTED, Relations, Support
 from phier.predicates.vocabulary import Signature, Vocabulary
 from phier.pretrained.predicate_text import encode_predicates
 from phier.runtime.model import Model
@@ -80,7 +80,7 @@ def _of_shapes(model: Model, forms: Forms, hyperbolic: bool) -> Model:
     info, lexicon, old = model.info, model.parts.lexicon, model.network.state_dict()
     is_new = info.architecture.encoder != "shapes"
     finding = for_shapes(info.finding, forms, lexicon is not None) if is_new else info.finding
-    arities = dict.fromkeys(PREDICATES, 2) | dict.fromkeys((CLEAR, LIFTED) if finding.things else (), 1)
+    arities = dict.fromkeys(PREDICATES, 2) | ({CLEAR: 1, LIFTED: 1, HOLDING: 2} if finding.things else {})
     signatures = [Signature(predicate=name, arguments=((ANYTHING,),) * count) for name, count in arities.items()]
     vocabulary = Vocabulary(predicates=tuple(arities), objects=NOUNS, signatures=tuple(signatures))
     texts = dict(zip(info.vocabulary.predicates, old["predicate_texts"].cpu(), strict=True))

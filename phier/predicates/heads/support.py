@@ -1,28 +1,38 @@
 """What rests on what, among all the things in view: the head of `household`.
 
 Two boxes do not tell a cake on the table from one on a plate on the table. So a fact of resting is no likelier than
-that nothing else carries or holds its object, and Clear and Lifted follow from the same pairs.
+that nothing else carries or holds its object, and Clear, Lifted and Holding follow from the same pairs.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
 from phier.core.cause import Cause, Doubt
 from phier.core.instance import Group, Instance
+from phier.core.names import COLOURS, NO_COLOUR, split_colour
 from phier.nn.network import Network
-from phier.perception.boxes import are_apart
+from phier.perception.boxes import are_apart, share_within
+from phier.perception.forms import FURNITURE, SURFACES
 from phier.perception.scene import NOWHERE, Scene
 from phier.predicates.calibration import Band
 from phier.predicates.heads.head import State, once
 from phier.predicates.heads.shapes import ShapeHead
 from phier.predicates.model_info import ModelInfo
-from phier.predicates.relations import CLEAR, HOLDER, INSIDE, LIFTED, ON_TOP, RESTING, TOUCHING
+from phier.predicates.relations import CLEAR, HOLDER, HOLDING, INSIDE, LIFTED, ON_TOP, RESTING, TOUCHING
 
 SUREST = 1e-4  # how near to 0 and 1 a chance may come
+
+
+class Inquiry(NamedTuple):
+    """A chance that follows from the logits of several pairs, which are scored in one batch with all the others."""
+
+    pairs: list[State]
+    chance: Callable[[np.ndarray], float]
 
 
 class SupportHead(ShapeHead):
@@ -33,60 +43,85 @@ class SupportHead(ShapeHead):
 
     def placed(self, scene: Scene, states: Sequence[State]) -> list[float]:
         def compute(new: list[State]) -> list[float]:
-            pairs = [state for state in new if len(state.objects) == 2]
-            logits = dict(zip(pairs, self.pairs(scene, pairs), strict=True))
-            return [self._among_things(scene, state, logits.get(state, 0.0)) for state in new]
+            pairs = [one for one in new if len(one.objects) == 2]
+            touching = [one._replace(predicate=TOUCHING) if one.predicate == HOLDING else one for one in pairs]
+            logits = dict(zip(pairs, self.pairs(scene, touching), strict=True))
+            inquiries = {one: self._inquiries(scene, one, logits.get(one, 0.0)) for one in new}
+            self.pairs(scene, [pair for some in inquiries.values() for one in some for pair in one.pairs])
+            for state, some in inquiries.items():
+                bounds = [_logit(one.chance(np.array(self.pairs(scene, one.pairs)))) for one in some]
+                logits[state] = min([*bounds, *([logits[state]] if state in logits else ())], default=0.0)
+            return [logits[state] for state in new]
 
         return once(scene.kept((self, "placed")), states, compute)
 
     def band(self, scene: Scene, state: State, places: Group) -> Band:
-        return self.relations.band if len(state.objects) == 2 else self._support.band
+        return self.relations.band if state.predicate in self.relations.predicates else self._support.band
 
     def doubt(self, scene: Scene, state: State, logit: float) -> Doubt | None:
-        if len(state.objects) == 2:
-            return None
-        (thing,) = state.objects
-        if scene.has_changed(thing):
+        thing, edge = state.objects[0], self._support.edge
+        left, top, right, bottom = scene.box(thing)
+        if len(state.objects) == 1 and scene.has_changed(thing):
             return Doubt(Cause.UNSURE, f"something has moved at the {thing} since the last search")
+        if state.predicate in RESTING and logit > 0 and 1 - bottom < edge:
+            return Doubt(Cause.UNSURE, f"the foot of the {thing} is not in the picture. Aim the camera lower")
         if state.predicate == CLEAR and logit > 0:
-            (left, top, right, _), edge = scene.box(thing), self._support.edge
             if min(left, top, 1 - right) < edge:
                 return Doubt(Cause.UNSURE, f"the top of the {thing} is not all in the picture. Aim the camera at it")
             if thing.box[2] - thing.box[0] < self._support.least_width:
                 return Doubt(Cause.UNSURE, f"the {thing} is too small in the picture to show what is on it")
         return None
 
-    def _among_things(self, scene: Scene, state: State, alone: float) -> float:
-        """`alone` is a pair's own logit."""
-        first, *other = state.objects
-        if other:
-            is_resting = state.predicate in RESTING and alone > 0 and NOWHERE not in state.objects
-            return min(alone, -_logit(self._carried_by_another(scene, first, *other))) if is_resting else alone
-        if first is NOWHERE:
-            return self._priors[state.predicate]
-        return _logit(self._held(scene, first) if state.predicate == LIFTED else self._bare(scene, first))
+    def _inquiries(self, scene: Scene, state: State, alone: float) -> list[Inquiry]:
+        """The chances that a fact cannot pass. `alone` is a pair's own logit, which they only lower."""
+        predicate, objects = state
+        if NOWHERE in objects:
+            return [Inquiry([], lambda _: self._support.unseen)] if len(objects) == 1 else []
+        if predicate == CLEAR:
+            return [self._bare(scene, objects[0])]
+        if predicate == LIFTED or (predicate == HOLDING and alone > 0):
+            return [self._held(scene, objects[-1])]
+        if predicate in RESTING and alone > 0:
+            pairs, held = self._held(scene, objects[0])
+            return [Inquiry(pairs, lambda logits: 1 - held(logits)), self._direct(scene, *objects)]
+        return []
 
-    def _bare(self, scene: Scene, below: Instance) -> float:
-        """The chance that nothing rests on it. Found things overlap, and their mistakes would add up undiscounted."""
-        things = self._beside(scene, below)
-        chances = np.array([one.score for one in things])
-        resting = self._logits(scene, ON_TOP, [(one, below) for one in things])
-        return float((1 - chances * expit(resting - self._support.discount * (chances < 1))).prod())
+    def _bare(self, scene: Scene, below: Instance) -> Inquiry:
+        """That nothing rests on it. Doubtful things overlap, and their mistakes would add up undiscounted."""
+        things, support = self._beside(scene, below), self._support
+        real = np.array([one.score for one in things])
+        is_large = self.relations.forms.name_of(below.name) in (*SURFACES, *FURNITURE)
+        noticed, discounts = 1 - support.unnoticed * is_large, support.discount * (1 - real)
+        pairs = [State(ON_TOP, (one, below)) for one in things]
+        return Inquiry(pairs, lambda logits: noticed * float((1 - real * expit(logits - discounts)).prod()))
 
-    def _held(self, scene: Scene, held: Instance) -> float:
+    def _held(self, scene: Scene, held: Instance) -> Inquiry:
         holders = [one for one in self._beside(scene, held) if self.relations.forms.name_of(one.name) == HOLDER]
-        touching = expit(self._logits(scene, TOUCHING, [(one, held) for one in holders]))
-        return float(max(touching * [one.score for one in holders], default=0))
+        pairs = [State(TOUCHING, (one, held)) for one in holders]
+        return Inquiry(pairs, lambda logits: max(expit(logits) * [one.score for one in holders], default=0.0))
 
-    def _carried_by_another(self, scene: Scene, first: Instance, second: Instance) -> float:
-        """The chance that it is held, or is on or in a thing that lies on the second sooner than under it."""
-        things = [one for one in self._beside(scene, first) if not scene.are_one(one, second)]
-        things = [one for one in things if one.score >= self._support.least_chance]
-        on, within = (self._logits(scene, name, [(first, one) for one in things]) for name in (ON_TOP, INSIDE))
-        above = self._logits(scene, ON_TOP, [(one, second) for one in things])
-        below = self._logits(scene, ON_TOP, [(second, one) for one in things])
-        carrying = expit(np.maximum(on, within)) * expit(above - below) * [one.score for one in things]
-        return max(self._held(scene, first), *carrying, 0.0)
+    def _direct(self, scene: Scene, upper: Instance, lower: Instance) -> Inquiry:
+        """That it is neither on nor in another thing, which lies on the lower one sooner than under it."""
+        others = (one for one in self._beside(scene, upper) if one.seen and not scene.are_one(one, lower))
+        things = [one for one in others if not self._is_of(scene, one, upper)]
+        pairs = [State(predicate, (upper, one)) for predicate in (ON_TOP, INSIDE) for one in things]
+        pairs += [State(ON_TOP, (one, lower)[::way]) for way in (1, -1) for one in things]
+
+        def chance(logits: np.ndarray) -> float:
+            on, within, above, below = logits.reshape(4, len(things))
+            carrying = expit(np.maximum(on, within)) * expit(above - below) * [one.score for one in things]
+            return float(1 - carrying.max(initial=0))
+
+        return Inquiry(pairs, chance)
+
+    def _is_of(self, scene: Scene, thing: Instance, instance: Instance) -> bool:
+        """Whether a found thing is a part of the instance, or the whole, in one hue, of which that is a part."""
+        own, other, part = scene.box(thing), scene.box(instance), self._support.part
+        if scene.figure(thing).place.region:
+            return False
+        if (hue := split_colour(thing.name)[0]) != NO_COLOUR and share_within(other, own) > part:
+            return scene.colours(instance)[COLOURS[hue]] > part or share_within(own, other) > part
+        return share_within(own, other) > part
 
     def _beside(self, scene: Scene, instance: Instance) -> list[Instance]:
         """The other things that are near enough to touch it."""
@@ -95,9 +130,6 @@ class SupportHead(ShapeHead):
             near = (one for one in scene.things() if not are_apart(scene.box(one), box, reach))
             kept[instance] = [one for one in near if not scene.are_one(one, instance)]
         return list(kept[instance])
-
-    def _logits(self, scene: Scene, predicate: str, pairs: Sequence[Group]) -> np.ndarray:
-        return np.array(self.pairs(scene, [State(predicate, pair) for pair in pairs]))
 
 
 def _logit(chance: float) -> float:
