@@ -24,7 +24,7 @@ predicates:
     meaning: a rests directly on b
     parent: Touching
     rivals: [Inside]
-    implies: ["not OnTop(b, a)", "not Beneath(a, b)", "not Clear(b)", "not Lifted(a)"]
+    implies: ["not OnTop(b, a)", "not Beneath(a, b)", "not Clear(b)"]
     single: true
   Stacked:
     meaning: a rests directly on b, and both are blocks or the like

@@ -77,7 +77,7 @@ class Things(Settings):
 
     nouns: tuple[str, ...] = Field(min_length=1)  # a box scores as the one that fits it best
     hue_weight: NonNegativeFloat = 2.7  # of what naming a box's own hue would add: one colour, one thing
-    hue_sizes: float = Field(8.0, ge=1)  # the ratio of areas up to which nested boxes of one hue are one thing
+    small: Share = 0.125  # of a thing's area, below which a box within it and of its hue may be another thing
     # The chance that a thing is in a box is sigmoid(slope (score - even)).
     slope: PositiveFloat = 0.65
     even: float = 1.4

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -35,24 +34,23 @@ class ThingDetector(Detector):
         settings, placing, candidates = self.settings, self.proposals.finding.placing, self.proposals.candidates(frame)
         fits = finite(candidates.fits(self.proposals.search(settings.nouns).texts))
         purities, boxes = finite(candidates.colours[:HUES]), candidates.boxes.float().cpu()
-        nouns, hues, has_hue = fits.argmax(0), purities.argmax(0), purities.max(0) > 0
-        scores = fits.max(0) + settings.hue_weight * purities.max(0).clip(0)
-        forms = np.array([self.forms.of(noun) for noun in settings.nouns])[nouns]
-        areas = (boxes[:, 2:] - boxes[:, :2]).prod(1).clamp_min(1e-6).numpy()
-        places, left = list[Place](), np.ones(len(scores), bool)
+        nouns, hues, bonus = fits.argmax(0), purities.argmax(0), settings.hue_weight * purities.max(0).clip(0)
+        forms, fits = np.array([self.forms.of(noun) for noun in settings.nouns])[nouns], fits.max(0)
+        areas = (boxes[:, 2:] - boxes[:, :2]).prod(1).numpy()
+        places, left = list[Place](), np.ones(len(fits), bool)
         while left.any() and len(places) < settings.most:
+            scores = fits + bonus
             best = int(np.where(left, scores, -np.inf).argmax())
             same = overlaps(boxes, boxes[best]).numpy() > placing.same_place
-            like_size = np.abs(np.log(areas / areas[best])) < math.log(settings.hue_sizes)
-            alike = np.where(
-                has_hue & has_hue[best],
-                (hues == hues[best]) & (like_size | (forms == forms[best])),
-                forms == forms[best],
-            )
-            same[best] = True
-            left &= ~(same | (alike & (nestings(boxes, boxes[best]).numpy() > placing.nested)))  # its parts
+            same[best], nested = True, nestings(boxes, boxes[best]).numpy() > placing.nested
+            hued, small = (bonus > 0) & (bonus[best] > 0), areas < settings.small * areas[best]
+            # A nested box of the same hue, or else of the same form, is a part or a group. A small one may be another
+            # thing, but has its hue from what lies around it.
+            alike = np.where(hued, (hues == hues[best]) & (~small | (forms == forms[best])), forms == forms[best])
+            left &= ~(same | (nested & alike))
+            bonus[nested & small & hued & (hues == hues[best]) & ~same] = 0
             votes = torch.from_numpy(same * np.exp(np.minimum(scores - scores[best], 0)))
-            noun = f"{COLOURS[hues[best]]} " * bool(has_hue[best]) + settings.nouns[nouns[best]]
+            noun = f"{COLOURS[hues[best]]} " * bool(bonus[best]) + settings.nouns[nouns[best]]
             chance = float(expit(settings.slope * (scores[best] - settings.even)))
             places.append(Place((votes @ boxes / votes.sum()).numpy(), chance, None, noun=noun))
         return [Detection(0.0, places)]

@@ -86,7 +86,7 @@ class Grounder:
     """Made by `phier.planning.grounder`."""
 
     def __init__(self, task: Task, bindings: Bindings, terms: ModelTerms) -> None:
-        self._task, self._hierarchy = task, terms.hierarchy
+        self._task, self._terms = task, terms
         self._meanings = Meanings(task, bindings, terms)
         self._constraints = Constraints(task, bindings.constraints)
         self._matcher = Matcher(self._meanings.facts, self._meanings.naming.groups)
@@ -132,7 +132,7 @@ class Grounder:
             atom: one for atom, one in self._meanings.conditions.items() if atom.predicate not in unanswerable
         }
         heard = {fact: heard[fact] for condition in conditions.values() for fact in facts_of(condition)}
-        found = Inference(self._task, conditions, heard, self._meanings.naming.term, self._constraints, self._hierarchy)
+        found = Inference(self._task, conditions, heard, self._meanings.naming.term, self._constraints, self._terms)
         guess = found.best_guess(expected)
         left_open = {atom for atom in found.unseen if self._task.stated.get(atom, False) is None} - expected.keys()
         perceived = {name for atom in conditions for name in atom.arguments}

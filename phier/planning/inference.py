@@ -14,11 +14,11 @@ from phier.core.query import VISIBLE, Fact, name_key
 from phier.planning.consistency import hierarchy_rules
 from phier.planning.constraints import Case, Constraints
 from phier.planning.meanings import Claim, Condition, facts_of
+from phier.planning.model_terms import ModelTerms
 from phier.planning.pddl.initial import Atom
 from phier.planning.pddl.task import Task
 from phier.planning.solver import Count, Literal, implies, most_probable
 from phier.predicates.decide.fuse import THRESHOLD, has_say, judged, log_odds
-from phier.predicates.hierarchy import Hierarchy
 
 HINT = 0.01  # the weight of a guess about what no view shows: it only breaks ties
 EXPECTATION = 1.5  # the log odds of each fact that a caller expects, or that is known of an object not seen
@@ -35,7 +35,7 @@ class Inference:
         heard: Mapping[Fact, Answer],
         term: Callable[[str], str],
         constraints: Constraints,
-        hierarchy: Hierarchy,
+        terms: ModelTerms,
     ) -> None:
         """`heard` has the facts of `conditions`, and `term` gives the name that they have for an object."""
         self._task, self._conditions = task, conditions
@@ -47,7 +47,7 @@ class Inference:
         live = {atom: condition for atom, condition in conditions.items() if atom not in self.unseen}
         facts = list({fact: None for condition in live.values() for fact in facts_of(condition)})
         self._index, self._rules = {fact: at for at, fact in enumerate(facts)}, list[Count]()
-        self._laws = hierarchy_rules(facts, hierarchy)  # which shape the best guess, and make no answer
+        self._laws = hierarchy_rules(facts, terms)  # which shape the best guess, and make no answer
         self._odds = [log_odds(heard[fact]) * (1 if has_say(heard[fact]) else HINT) for fact in facts]
         self._variables = {atom: self._variable_for(condition) for atom, condition in live.items()}
         self._stand_ins: dict[int, list[tuple[Atom, bool]]] = {}

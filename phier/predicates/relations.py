@@ -24,8 +24,9 @@ class Support(Settings):
     unnoticed: Share = 0.12  # the chance that furniture carries something that is too small or faint to be found
     unseen: Share = 0.4  # the best guess at Clear and Lifted, for an object that is nowhere in the picture
     edge: Share = 0.01  # of the picture: how near to its edge a box counts as cut off
+    cut_off: float = 1.0  # the best guess, as a logit, that what is nowhere rests on or carries what is cut off there
     least_width: NonNegativeFloat = 16.0  # in pixels, of a top that can be called clear
-    band: Band = Band(false_below=0.15, true_above=0.85)  # of Clear, Lifted and Holding
+    band: Band = Band(false_below=0.25, true_above=0.85)  # of Clear, Lifted and Holding
 
 
 class Relations(Settings):

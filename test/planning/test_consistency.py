@@ -8,16 +8,15 @@ from problems import answers, make, true_facts
 
 from phier.core.query import parse_query
 from phier.planning.consistency import hierarchy_rules
-from phier.predicates.hierarchy import Hierarchy
-from phier.storage.shipped import HIERARCHY
+from phier.planning.model_terms import ModelTerms
 
-PREDICATES = Hierarchy.read(HIERARCHY)
+TERMS = ModelTerms.of(None)
 DOMAIN = "(define (domain d) (:predicates (on ?a ?b) (touching ?a ?b) (clear ?a)))"
 PROBLEM = "(define (problem p) (:domain d) (:objects cake plate tray) (:init) (:goal (on cake tray)))"
 
 
 def is_possible(truths):
-    rules = hierarchy_rules([parse_query(text).fact for text in truths], PREDICATES)
+    rules = hierarchy_rules([parse_query(text).fact for text in truths], TERMS)
     return all(rule.holds(np.array(list(truths.values()))) for rule in rules)
 
 
@@ -49,6 +48,8 @@ def test_the_hierarchy_makes_no_answer_of_two_doubts():
         {"OnTop(any cup, every book)": True, "Under(every book, any cup)": False},
         {"LeftOf(cup#1, cup#2)": True, "LeftOf(cup#2, cup#1)": True},
         {"Stacked(cup, book)": True, "Clear(book)": True},
+        {"on-table(cup)": True, "(on cup table)": False},
+        {"Lifted(cup)": True, "(on cup table)": True},
         {"OnRight(cup, book)": True, "LeftOf(cup, book)": True},
     ],
 )

@@ -178,10 +178,10 @@ def test_the_state_obeys_the_hierarchy_of_the_model_that_is_given(tmp_path):
     info = json.loads((ROOT / "models" / "household" / "model.json").read_text())
     info["hierarchy"] = {"predicates": {"Clear": {"opposite": "Holding"}, "Holding": {}}}
     (tmp_path / "model.json").write_text(json.dumps(info))
-    for model, truth in ((None, Truth.TRUE), ("household", Truth.TRUE), (tmp_path, Truth.FALSE)):
+    for model, truth in ((None, Truth.TRUE), ("household", Truth.TRUE), (tmp_path, Truth.UNKNOWN)):
         grounder = make(DOMAIN, THREE.format(""), model=model)
         state = grounder.state(answers(grounder.queries, {"clear(a)": 6, "holding(a)": 2}))
-        assert state.answers["(holding a)"].truth is truth
+        assert (state.answers["(holding a)"].truth, state.best_guess["(holding a)"]) == (truth, truth is Truth.TRUE)
 
 
 def test_a_large_map_that_the_model_cannot_answer_does_not_count_against_the_limit():

@@ -61,12 +61,12 @@ def test_a_state_that_was_not_measured_answers_only_when_very_sure(household, pi
         assert [one.truth for one in view.ask(["Open(jar)", "Full(jar)"])] == truths
 
 
-def test_a_holder_that_is_far_away_holds_nothing_and_one_that_holds_refutes_resting(household, monkeypatch):
+def test_a_stored_models_holder_refutes_resting_though_no_query_has_named_it(picture, monkeypatch):
     monkeypatch.setattr(Words, "lead", lambda *_: 5.0)
-    model, picture = by_colour(household)(), drawn([])[0]
+    model = by_colour(phier.load(toys.ROOT / "test" / "released" / "0.2.0" / "teaching" / "models" / "0001", "cpu"))()
     for gripper, truths in ((BOXES["gripper"], "TRUE FALSE"), ([0, 0, 40, 40], "FALSE TRUE")):
         view = model.look(picture, BOXES | {"gripper": gripper})
-        (resting,), (holding,) = view.ask("OnTop(cup, plate)"), view.ask("Holding(gripper, cup)")  # not yet named
+        (resting,), (holding,) = view.ask("OnTop(cup, plate)"), view.ask("Holding(gripper, cup)")
         assert [holding.truth.name, resting.truth.name] == truths.split()
 
 

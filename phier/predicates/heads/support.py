@@ -46,6 +46,7 @@ class SupportHead(ShapeHead):
             pairs = [one for one in new if len(one.objects) == 2]
             touching = [one._replace(predicate=TOUCHING) if one.predicate == HOLDING else one for one in pairs]
             logits = dict(zip(pairs, self.pairs(scene, touching), strict=True))
+            logits |= {one: self._support.cut_off for one in pairs if self._is_cut_off(scene, one)}
             inquiries = {one: self._inquiries(scene, one, logits.get(one, 0.0)) for one in new}
             self.pairs(scene, [pair for some in inquiries.values() for one in some for pair in one.pairs])
             for state, some in inquiries.items():
@@ -71,6 +72,13 @@ class SupportHead(ShapeHead):
             if thing.box[2] - thing.box[0] < self._support.least_width:
                 return Doubt(Cause.UNSURE, f"the {thing} is too small in the picture to show what is on it")
         return None
+
+    def _is_cut_off(self, scene: Scene, state: State) -> bool:
+        """Whether one of two that may rest on each other is nowhere, and the picture ends just where it would be."""
+        upper, lower = state.objects
+        if state.predicate not in RESTING or (upper is NOWHERE) == (lower is NOWHERE):
+            return False
+        return bool((scene.box(lower)[1] if upper is NOWHERE else 1 - scene.box(upper)[3]) < self._support.edge)
 
     def _inquiries(self, scene: Scene, state: State, alone: float) -> list[Inquiry]:
         """The chances that a fact cannot pass. `alone` is a pair's own logit, which they only lower."""
