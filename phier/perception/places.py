@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -57,10 +59,10 @@ def gather_places(boxes: Tensor, scores: Tensor, placing: Placing, seen: int = 0
     return torch.stack(places, 1), torch.stack(chances, 1), torch.stack(leaders, 1)
 
 
-def detections(boxes: Tensor, scores: Tensor, placing: Placing, slope: float = 1.0) -> list[Detection]:
+def detections(boxes: Tensor, scores: Tensor, placing: Placing, slope: float = 1.0, opens: Sequence[bool] = ()) -> list[Detection]:
     """For (P, 4) boxes and K names' scores of them, (K, P), where a box counts as seen from 0 up.
 
-    A score times `slope` is a logit.
+    A score times `slope` is a logit. `opens` tells which names are of things that open.
     """
     boxes, scores = boxes.cpu(), torch.from_numpy(finite(scores))
     places, chances, leaders = gather_places(boxes, scores, placing, int((scores >= 0).sum(1).max()))
@@ -70,7 +72,8 @@ def detections(boxes: Tensor, scores: Tensor, placing: Placing, slope: float = 1
     likely[:, 0] = True
     behind = leaders[:, :1] - leaders
     strong = (leaders >= 0) & ((behind <= placing.tie) | ((leaders >= placing.strong) & (behind <= placing.margin)))
-    nested = nestings(places[:, None], places[:, :, None]) > placing.nested
+    limits = torch.tensor([placing.nested_opening if one else placing.nested for one in opens or [False]])
+    nested = nestings(places[:, None], places[:, :, None]) > limits[:, None, None]
     found = []
     for name, levels in enumerate((slope * leaders).tolist()):
         instances = _distinct(strong[name].nonzero()[:, 0].tolist(), nested[name].numpy())

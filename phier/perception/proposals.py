@@ -13,7 +13,7 @@ from phier.core.names import COLOURS, NO_COLOUR, colour_of
 from phier.nn.encoder import cell_centres
 from phier.nn.palette import PaletteMaps
 from phier.perception.detect import Detection, Detector
-from phier.perception.forms import Forms
+from phier.perception.forms import OPENING, Forms
 from phier.perception.frame import Frame
 from phier.perception.lexicon import Lexicon
 from phier.perception.places import detections
@@ -103,7 +103,8 @@ class ProposalDetector(Detector):
     def detect(self, frame: Frame, names: Sequence[str]) -> list[Detection]:
         candidates = self.candidates(frame)
         scores = candidates.scores(self.search(names))
-        return detections(candidates.boxes, scores, self.finding.placing, self.finding.scoring.seen_slope)
+        opens = [bool(self.forms and self.forms.name_of(name) in OPENING) for name in names]
+        return detections(candidates.boxes, scores, self.finding.placing, self.finding.scoring.seen_slope, opens)
 
     def candidates(self, frame: Frame) -> Candidates:
         detector, scoring, ordinary = self.lexicon.detector, self.finding.scoring, frame.network.ordinary_text

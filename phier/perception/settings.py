@@ -61,6 +61,7 @@ class Placing(Settings):
     strong: NonNegativeFloat = 2.0
     margin: NonNegativeFloat = 2.0
     nested: Share = 0.7  # of the smaller box within the other, from which they are a part and its whole
+    nested_opening: Share = 0.7  # the same for what opens: a drawer's front and its tray are boxed apart
     least_part: Share = 0.3  # of a trained mask's largest piece, from which a piece apart from it is a further instance
 
 

@@ -31,7 +31,7 @@ def for_shapes(finding: Finding, forms: Forms, has_proposals: bool) -> Finding:
     changes = {
         "detectors": tuple(one for one in finding.detectors if one != "trained-masks"),
         "scoring": finding.scoring.model_copy(update={"sizing": Sizing(size_weight=0.3), "form_sizings": sizings}),
-        "placing": finding.placing.model_copy(update={"sharpness": 3.5, "nowhere_score": -4.0}),
+        "placing": finding.placing.model_copy(update={"sharpness": 3.5, "nowhere_score": -4.0, "nested_opening": 0.3}),
         "outlining": Outlining(model=SAM),
         "colour_outlines": True,
         "things": Things(nouns=NOUNS) if has_proposals else None,
