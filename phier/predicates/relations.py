@@ -22,7 +22,7 @@ class Support(Settings):
     part: Share = 0.5  # of a found thing's box within an object's, from which it is a part of that
     discount: float = 4.0  # in Clear, from the logit that a thing rests on the object, times the doubt of that thing
     unnoticed: Share = 0.12  # the chance that furniture carries something that is too small or faint to be found
-    unseen: Share = 0.4  # the best guess at Clear and Lifted, for an object that is nowhere in the picture
+    unseen: Share = 0.4  # the best guess at Clear and Lifted, where the picture shows nothing for or against
     edge: Share = 0.01  # of the picture: how near to its edge a box counts as cut off
     cut_off: float = 1.0  # the best guess, as a logit, that what is nowhere rests on or carries what is cut off there
     least_width: NonNegativeFloat = 16.0  # in pixels, of a top that can be called clear

@@ -87,8 +87,10 @@ class SupportHead(ShapeHead):
             return [Inquiry([], lambda _: self._support.unseen)] if len(objects) == 1 else []
         if predicate == CLEAR:
             return [self._bare(scene, objects[0])]
-        if predicate == LIFTED or (predicate == HOLDING and alone > 0):
-            return [self._held(scene, objects[-1])]
+        if predicate == LIFTED:
+            return [self._lifted(scene, objects[0])]
+        if predicate == HOLDING and alone > 0:
+            return [self._lifted(scene, objects[1])]
         if predicate in RESTING and alone > 0:
             pairs, held = self._held(scene, objects[0])
             return [Inquiry(pairs, lambda logits: 1 - held(logits)), self._direct(scene, *objects)]
@@ -107,6 +109,18 @@ class SupportHead(ShapeHead):
         holders = [one for one in self._beside(scene, held) if self.relations.forms.name_of(one.name) == HOLDER]
         pairs = [State(TOUCHING, (one, held)) for one in holders]
         return Inquiry(pairs, lambda logits: max(expit(logits) * [one.score for one in holders], default=0.0))
+
+    def _lifted(self, scene: Scene, thing: Instance) -> Inquiry:
+        """Many grippers go unrecognised, so only what the thing is seen to rest on or in speaks against a hold."""
+        (holds, held), bases = self._held(scene, thing), self._beside(scene, thing)
+        real = [1.0 if self.relations.forms.name_of(one.name) in SURFACES else one.score for one in bases]
+        rests = [State(predicate, (thing, one)) for predicate in (ON_TOP, INSIDE) for one in bases]
+
+        def chance(logits: np.ndarray) -> float:
+            resting = (expit(logits[len(holds) :]) * (real * 2)).max(initial=0)
+            return max(held(logits[: len(holds)]), min(self._support.unseen, 1 - float(resting)))
+
+        return Inquiry([*holds, *rests], chance)
 
     def _direct(self, scene: Scene, upper: Instance, lower: Instance) -> Inquiry:
         """That it is neither on nor in another thing, which lies on the lower one sooner than under it."""
