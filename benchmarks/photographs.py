@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +70,7 @@ def by_box_rule(samples: Sequence[Sample], views: Sequence[View]) -> list[Outcom
     outcomes = []
     for sample, view in zip(samples, views, strict=True):
         for fact, label in sample.facts.items():
-            boxes = [view.scene.shaping.box(view.scene.row(Term(name))).tolist() for name in fact.arguments]
+            boxes = [view.scene.box(view.scene.meant(Term(name)).likeliest).tolist() for name in fact.arguments]
             if len(boxes) == 2 and (holds := box_rule(fact.predicate, *boxes)) is not None:
                 outcomes.append(_certain(fact, label, holds))
     return outcomes
@@ -87,6 +87,27 @@ def by_vision_language_model(samples: Sequence[Sample], per_state: int) -> list[
 
 def _certain(fact: Fact, label: bool, holds: bool) -> Outcome:
     return Outcome(fact, label, phier.Answer(str(fact), phier.Truth.TRUE if holds else phier.Truth.FALSE, float(holds)))
+
+
+def renamed(sample: Sample, kind: str, other: str) -> Sample:
+    def name(old: str) -> str:
+        return old.removesuffix(kind) + other if kind_of(old) == kind else old
+
+    return replace(
+        sample,
+        facts={Fact(one.predicate, tuple(map(name, one.arguments))): is_so for one, is_so in sample.facts.items()},
+    )
+
+
+def clear_though_laden(samples: Sequence[Sample], views: Sequence[View]) -> dict[str, int]:
+    """How often Clear is TRUE of something that, by the labels, has a thing on it."""
+    answers = [
+        view.ask(f"Clear({fact.arguments[1]})")[0]
+        for sample, view in zip(samples, views, strict=True)
+        for fact, label in sample.facts.items()
+        if label and fact.predicate == "OnTop"
+    ]
+    return {"facts": len(answers), "true": sum(one.truth is phier.Truth.TRUE for one in answers)}
 
 
 def absent_objects(samples: Sequence[Sample], views: Sequence[View]) -> dict[str, dict[str, float]]:
@@ -140,6 +161,7 @@ def main(arguments: list[str] | None = None) -> None:
     add("--split", default="test", help="the rows to score; the others, but for test, are what `adapt` draws from")
     add("--draws", type=int, default=5, help="of ten photographs; 0 leaves `adapt` out")
     add("--vlm-examples", type=int, default=0, help="of each predicate, that SmolVLM is asked about")
+    add("--rename", nargs=2, metavar=("KIND", "OTHER"), help="also ask of this kind of thing by another noun")
     add("--results", type=Path, default=RESULTS, help="the folder to write to")
     options = parser.parse_args(arguments)
 
@@ -157,9 +179,14 @@ def main(arguments: list[str] | None = None) -> None:
         "box_rule": measure_by(by_box_rule(tests, views), state_names(tests).__getitem__),
         "coverage": coverage_curve(outcomes),
         "absent": absent_objects(tests, views),
+        "clear_though_laden": clear_though_laden(tests, views),
         "draws": options.draws,
         "adapted": after_adapt(model, pool, tests, options.draws) if options.draws and pool else {},
     }
+    if options.rename:
+        others = [renamed(sample, *options.rename) for sample in tests]
+        outcomes = [one for view, sample in zip(views, others, strict=True) for one in ask_labelled(view, sample)]
+        content["renamed"] = measure_by(outcomes, state_names(others).__getitem__)
     if options.vlm_examples:
         outcomes = by_vision_language_model(tests, options.vlm_examples)
         content["vlm"] = measure_by(outcomes, state_names(tests).__getitem__)

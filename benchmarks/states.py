@@ -34,7 +34,8 @@ class Tests:
 
     def __init__(self, model: Model, samples: Sequence[Sample]) -> None:
         self._pictures = [
-            (one, frame, model.new_crops()) for one, frame in zip(samples, cached_frames(model, samples), strict=True)
+            (one, frame, model.perceiver.crops())
+            for one, frame in zip(samples, cached_frames(model, samples), strict=True)
         ]
 
     def outcomes(self, model: Model) -> list[Outcome]:

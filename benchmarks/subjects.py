@@ -19,6 +19,7 @@ from benchmarks.record import memory
 from benchmarks.workload import Photograph
 from phier.core.query import parse_query
 from phier.predicates.hierarchy import Hierarchy
+from phier.predicates.states import Contrasts
 from phier.predicates.vocabulary import Vocabulary
 from phier.pretrained.from_transformers import WEIGHTS, load_pretrained
 from phier.pretrained.hub import locate
@@ -155,7 +156,7 @@ class Pixel(Subject):
         vocabulary = Vocabulary.of(parse_query(text).fact for photo in photos for text in photo.facts(COUNTS[-1]))
         backbone = load_backbone(DEFAULT_BACKBONE, None, choose_device(device))
         info, network = untrained(Recipe(encoder="pixel"), vocabulary, Hierarchy.read(HIERARCHY), backbone)
-        self._model = Model(info, network, PretrainedParts(backbone))
+        self._model = Model(info, network, PretrainedParts(backbone, Contrasts(backbone)))
         self._model.ask(photos[-1].picture, photos[-1].facts(1))
 
     def measure(self, photo: Photograph, count: int) -> dict[str, float]:

@@ -59,7 +59,9 @@ def gather_places(boxes: Tensor, scores: Tensor, placing: Placing, seen: int = 0
     return torch.stack(places, 1), torch.stack(chances, 1), torch.stack(leaders, 1)
 
 
-def detections(boxes: Tensor, scores: Tensor, placing: Placing, slope: float = 1.0, opens: Sequence[bool] = ()) -> list[Detection]:
+def detections(
+    boxes: Tensor, scores: Tensor, placing: Placing, slope: float = 1.0, opens: Sequence[bool] = ()
+) -> list[Detection]:
     """For (P, 4) boxes and K names' scores of them, (K, P), where a box counts as seen from 0 up.
 
     A score times `slope` is a logit. `opens` tells which names are of things that open.

@@ -8,8 +8,8 @@ from phier.core.query import ANY, EVERY, Fact, Term, name_key
 from phier.core.spellings import respelt
 from phier.planning.model_terms import ModelTerms
 from phier.planning.solver import Count, Literal, implies
-from phier.predicates.decide.logic import Logic
 from phier.predicates.hierarchy import Hierarchy
+from phier.predicates.logic import Logic
 
 
 def hierarchy_rules(facts: Sequence[Fact], terms: ModelTerms) -> list[Count]:

@@ -17,9 +17,9 @@ from phier.core.spellings import respelt
 from phier.perception.forms import noun_of
 from phier.perception.scene import Scene
 from phier.predicates.cues import Cue, any_of
-from phier.predicates.decide.logic import Logic
 from phier.predicates.heads.head import Head
 from phier.predicates.hierarchy import Hierarchy
+from phier.predicates.logic import Logic
 from phier.predicates.rule_scorers import EliminationScorer, RuleScorer
 from phier.predicates.rules import Readout
 from phier.predicates.score import AttributeChance, AttributeScorer, HeadScorer, Scorer, VisibleScorer
@@ -95,7 +95,7 @@ class Binder:
         self._direct: dict[tuple[str, int], list[Route]] = {}
         for route in (*taught, *trained) if general else (*trained, *taught):  # the narrower first
             self._direct.setdefault(route.signature.key, []).append(route)
-        self._remembered, self.own_route = (lru_cache(KEPT_QUERIES)(one) for one in (self._bind, self._own_route))
+        self._remembered, self.own_route = lru_cache(KEPT_QUERIES)(self._bind), lru_cache(KEPT_QUERIES)(self._own_route)
         self._routes = lru_cache(KEPT_QUERIES)(lambda predicate, arity: list(self._list_routes(predicate, arity)))
 
     def _worded(self) -> Iterator[Route]:

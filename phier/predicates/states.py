@@ -11,7 +11,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 
 from phier.core.instance import Group
 from phier.core.memo import Memo
-from phier.core.names import kind_of
+from phier.core.names import ANYTHING, kind_of
 from phier.core.query import HAS_ATTRIBUTE, Fact, name_key
 from phier.core.settings import Settings
 from phier.core.spellings import respelt
@@ -19,7 +19,7 @@ from phier.perception.boxes import gap
 from phier.perception.scene import NOWHERE, Scene
 from phier.predicates.calibration import Band
 from phier.predicates.hierarchy import Hierarchy
-from phier.predicates.vocabulary import ANYTHING, Signature
+from phier.predicates.vocabulary import Signature
 from phier.pretrained.backbone import Backbone, Pretrained
 
 PROMPTS = ("a photo of {}.", "{}")

@@ -30,9 +30,9 @@ NOT_FINITE, FULL, SLOW = 1, 2, 3
 # The node, with a model that has the fault which a picture's first pixel names.
 FAULTY = f"""
 import sys, time, torch
-from phier.runtime.model import Model
+from phier.perception.perceiver import Perceiver
 from phier_ros.classifier import main
-encode = Model._features
+encode = Perceiver.features
 def faulty(self, picture):
     features, fault = encode(self, picture), picture[0, 0].max()
     if fault == {NOT_FINITE}:
@@ -43,7 +43,7 @@ def faulty(self, picture):
         print("inferring", file=sys.stderr, flush=True)
         time.sleep(0.5)
     return features
-Model._features = faulty
+Perceiver.features = faulty
 main()
 """
 VANISHING = """

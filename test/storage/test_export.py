@@ -13,8 +13,6 @@ import onnx
 import pytest
 import torch
 import toys
-from phier.predicates.readings import State, state_table
-from phier.runtime.facts_graph import FactsGraph, Names
 
 import phier
 from phier.cli import main

@@ -18,9 +18,9 @@ from phier.core.names import NO_COLOUR, kind_of, split_colour
 from phier.core.query import ANY, EVERY, Fact, Term
 from phier.perception.scene import Scene
 from phier.predicates.bind import Binder, Claim, Route
-from phier.predicates.decide.logic import Literal
 from phier.predicates.decide.quantify import Quantified, any_of, doubted
 from phier.predicates.heads.head import Choices, once
+from phier.predicates.logic import Literal
 from phier.predicates.score import Score, Scorer
 
 MAX_FACTS = 50_000  # in one call, once `any` and `every` are spelt out

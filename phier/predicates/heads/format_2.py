@@ -28,7 +28,7 @@ class TwoHeads(PictureHead):
         logits = np.zeros(len(states))
         for placed, weights in ((super().placed, shares), (self._shapes.placed, 1 - shares)):
             if len(rows := np.flatnonzero(weights)):
-                logits[rows] += weights[rows] * placed(scene, [states[row] for row in rows])
+                logits[rows] += weights[rows] * placed(scene, [states[row] for row in rows.tolist()])
         return list(logits.tolist())
 
     def band(self, scene: Scene, state: State, places: Group) -> Band:

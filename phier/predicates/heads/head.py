@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from typing import NamedTuple, TypeVar
 
@@ -22,7 +22,8 @@ from phier.predicates.calibration import Band
 from phier.predicates.model_info import ModelInfo
 
 CHUNK = 1024  # facts that are scored at once
-Key, Value = TypeVar("Key", bound=Hashable), TypeVar("Value")
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 
 class State(NamedTuple):
