@@ -42,6 +42,17 @@ def _headline() -> str:
     )
 
 
+def _real_states() -> str:
+    rows = _rows("household") | _rows("household", "renamed")
+    return by_columns("", rows, {"facts": "Facts", "true_facts": "True", **FELT})
+
+
+def _laden() -> str:
+    counts = {name: read(f"household_{name}")["clear_though_laden"] for name in SETS}
+    rows = ((f"`{name}`", one["facts"], one["true"]) for name, one in counts.items() if one["facts"])
+    return table(["Set", "True `OnTop(a, b)` facts", "Of these, `Clear(b)` is wrongly TRUE"], rows)
+
+
 def _baselines() -> str:
     parts = {
         "`household`": _rows("household"),
@@ -92,7 +103,8 @@ def _state_costs() -> str:
 
 TABLES: Tables = {
     "headline": _headline,
-    "real_states": lambda: by_columns("", _rows("household"), {"facts": "Facts", "true_facts": "True", **FELT}),
+    "real_states": _real_states,
+    "laden": _laden,
     "real_baselines": _baselines,
     "real_adapted": lambda: by_columns("", _rows("household", "adapted"), FELT),
     "fast": lambda: by_columns("", _rows("household-fast"), FELT),
