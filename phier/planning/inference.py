@@ -66,10 +66,7 @@ class Inference:
         self.answers = {atom: self._answer(atom) for atom in conditions}
         self._values = self._solution.values
         if not all(law.holds(self._values) for law in self._laws):
-            self._values = self._most_probable(self._with_answers(self._odds))
-            for atom, at in self._variables.items():  # of two answers that no one state has, the less sure gives way
-                if self._values[at] != self._solution.values[at] and self.answers[atom].truth is not Truth.UNKNOWN:
-                    self.answers[atom] = replace(self.answers[atom], truth=Truth.UNKNOWN, reason=Cause.AMBIGUOUS.value)
+            self._withdraw_clashing()
 
     def best_guess(self, expected: Mapping[Atom, bool]) -> dict[Atom, bool]:
         """A fact about an object that is not seen is as `expected` has it, or else as the problem has it."""
@@ -83,6 +80,17 @@ class Inference:
         if expected or self._stand_ins:
             values = self._most_probable(odds if expected else self._with_answers(odds))
         return {atom: known[atom] if atom in known else bool(values[self._variables[atom]]) for atom in self.answers}
+
+    def _withdraw_clashing(self) -> None:
+        """Of two answers that no one state has, the less sure gives way; and so does the other, unless much surer."""
+        odds, free = np.array(self._with_answers(self._odds)), self._solution.values.astype(bool)
+        self._values = self._most_probable(odds.tolist())
+        clashing = (self._values != free) & (abs(odds) > CERTAIN / 2)
+        if clashing.any():
+            clashing |= self._most_probable((odds + THRESHOLD * np.sign(odds) * clashing).tolist()) != free
+        for atom, at in self._variables.items():
+            if clashing[at] and self.answers[atom].truth is not Truth.UNKNOWN:
+                self.answers[atom] = replace(self.answers[atom], truth=Truth.UNKNOWN, reason=Cause.AMBIGUOUS.value)
 
     def _with_answers(self, odds: Sequence[float]) -> list[float]:
         """These, and all but certainty for each fact that has an answer."""

@@ -6,10 +6,12 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+import simplejson
 from filelock import FileLock
 from PIL import Image
 from pydantic import Field, StringConstraints
@@ -78,7 +80,8 @@ class TeachingFolder:
                     Image.fromarray(in_millimetres(depth)).save(scratch, compress_level=1)
             with replacing(self.examples / JSONL_FILE) as scratch:
                 kept = (row for row in rows if row["image"] != name or row["facts"] or len(row) > 2)
-                scratch.write_text("".join(json.dumps(row) + "\n" for row in kept), encoding="utf-8")
+                lines = (simplejson.dumps(row, allow_nan=True, namedtuple_as_object=False) + "\n" for row in kept)
+                scratch.write_text("".join(lines), encoding="utf-8")
         return self.examples / name, count
 
     def predicates(self) -> set[str]:
@@ -127,7 +130,7 @@ class TeachingFolder:
         file = self.examples / JSONL_FILE
         try:
             lines = file.read_text(encoding="utf-8-sig").splitlines() if file.exists() else []
-            yield [json.loads(line) for line in lines if line.strip()]
+            yield [json.loads(line, parse_float=Decimal) for line in lines if line.strip()]  # floats cut stamps
         except (ValueError, TypeError, KeyError, AttributeError, QueryError) as error:
             raise DatasetError(f"{file} is damaged ({error}). Mend it, or move it away") from error
 

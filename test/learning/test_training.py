@@ -141,7 +141,7 @@ def test_the_switch_trains_and_stores_the_encoders(short, tmp_path):
     [
         ("weights.safetensors", lambda content: content[:-1] + b"x", "checksum"),
         ("model.json", lambda content: content[:50], "damaged"),
-        ("model.json", lambda content: content.replace(b'"format_version": 2', b'"format_version": 3'), "Upgrade"),
+        ("model.json", lambda content: content.replace(b'"format_version": 3', b'"format_version": 4'), "Upgrade"),
         ("model.json", lambda content: content.replace(b'"backbone_width": 32', b'"backbone_width": 8'), "damaged"),
     ],
 )

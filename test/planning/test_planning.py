@@ -141,10 +141,11 @@ def test_what_init_knows_of_an_unseen_object_guides_a_guess_and_never_an_answer(
 
 def test_an_object_that_is_seen_but_not_understood_still_gets_a_guess():
     grounder = make(DOMAIN, THREE.format("(clear a)"))
-    given = [Answer(one, probability=0.9 if "(b)" in one else 0.1, reason="unsure: grey") for one in grounder.queries]
+    likely = ("ontable(b)", "clear(b)")
+    given = [Answer(one, probability=0.9 if one in likely else 0.1, reason="unsure: grey") for one in grounder.queries]
     state = grounder.state(given)
     assert len(state.unknown) == len(state.answers)
-    assert true_facts(state) == {"(ontable b)", "(clear b)", "(holding b)"}
+    assert true_facts(state) == {"(ontable b)", "(clear b)"}
 
 
 def test_being_not_visible_is_an_answer_and_does_not_make_an_object_seen():

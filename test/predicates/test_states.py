@@ -65,7 +65,7 @@ def test_a_stored_models_holder_refutes_resting_though_no_query_has_named_it(pic
     monkeypatch.setattr(Words, "lead", lambda *_: 5.0)
     model = by_colour(phier.load(toys.ROOT / "test" / "released" / "0.2.0" / "teaching" / "models" / "0001", "cpu"))()
     for gripper, truths in ((BOXES["gripper"], "TRUE FALSE"), ([0, 0, 40, 40], "FALSE TRUE")):
-        view = model.look(picture, BOXES | {"gripper": gripper})
+        view = model.look(picture, {name: [] for name in model.info.states.holders} | BOXES | {"gripper": gripper})
         (resting,), (holding,) = view.ask("OnTop(cup, plate)"), view.ask("Holding(gripper, cup)")
         assert [holding.truth.name, resting.truth.name] == truths.split()
 

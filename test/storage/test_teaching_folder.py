@@ -81,3 +81,12 @@ def test_a_full_disk_is_named_and_the_examples_stay(tmp_path, monkeypatch):
     with pytest.raises(TeachingError, match="the disk is full"), node.teaching_errors():
         node.folder.save_example(np.ones((8, 8, 3), np.uint8), labels)
     assert len(read_dataset(node.folder.examples)) == 1
+
+
+def test_saving_an_example_keeps_the_nanoseconds_of_the_other_rows(tmp_path):
+    folder, fact = TeachingFolder(tmp_path, "household"), Fact("Open", ("drawer",))
+    folder.save_example(np.zeros((8, 8, 3), np.uint8), {fact: True})
+    file = folder.examples / "labels.jsonl"
+    file.write_text(file.read_text().replace("{", '{"stamp": 1700000000.123456789, ', 1))
+    folder.save_example(np.ones((8, 8, 3), np.uint8), {fact: False})
+    assert "1700000000.123456789" in file.read_text()
