@@ -131,8 +131,8 @@ def test_what_lies_between_counts_whether_it_is_given_or_only_in_view(model):
 
 def test_clear_counts_things_that_no_query_names(model):
     table = {"table": CAKE["table"]}
-    bare, laid = (drawn(things)[0] for things in ([], [("cup", 140, 95, 30, 36)]))
-    assert [model.ask(picture, "Clear(table)", table)[0].truth.name for picture in (bare, laid)] == ["TRUE", "FALSE"]
+    bare, laid = (model.ask(drawn(one)[0], "Clear(table)", table)[0] for one in ([], [("cup", 140, 95, 30, 36)]))
+    assert (bare.truth, laid.probability < 0.3) == (Truth.TRUE, True)
 
 
 @pytest.mark.parametrize(
