@@ -13,11 +13,11 @@ MEASURED = {"Open": ("open", "closed")}  # with these words, and SigLIP: see doc
 
 
 def add_states(model: Model, hierarchy: Hierarchy) -> Model:
-    """`hierarchy` adds to the model's own. What it leaves out of an entry stays."""
+    """`hierarchy` adds to the model's own. What it leaves out of an entry stays, and so do the nouns under `of`."""
     info = model.info
     if not info.finding.takes_any_name:
         raise ModelError("states need a model that finds any object. Start from one such as household")
-    if not any(entry.words for entry in hierarchy.predicates.values()):
+    if not any(entry.words or entry.of for entry in hierarchy.predicates.values()):
         raise ConfigError("no predicate has words. Write each state as Dirty: {words: dirty, opposite_words: clean}")
     merged = info.hierarchy.with_entries(hierarchy)
     words = {name: (entry.words, entry.opposite_words) for name, entry in merged.predicates.items()}

@@ -51,9 +51,14 @@ class Predicate(Settings):
             raise ValueError("a state needs words, and opposite_words that differ from them")
         return self
 
-    @field_validator("related", "rivals", "refutes", "implies", "of", mode="before")
+    @field_validator("related", "rivals", "refutes", "of", mode="before")
     @classmethod
-    def _one_name_needs_no_list(cls, value: object) -> object:
+    def _names_need_no_list(cls, value: object) -> object:
+        return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
+
+    @field_validator("implies", mode="before")
+    @classmethod
+    def _one_fact_needs_no_list(cls, value: object) -> object:
         return (value,) if isinstance(value, str) else value
 
     @field_validator("implies")
@@ -107,7 +112,10 @@ class Hierarchy(Settings):
     def with_entries(self, other: Hierarchy) -> Hierarchy:
         entries = {name: entry.model_dump() for name, entry in self.predicates.items()}
         for name, entry in other.predicates.items():
-            entries.setdefault(self.find(name) or name, {}).update(entry.model_dump(exclude_defaults=True))
+            own = entries.setdefault(self.find(name) or name, {})
+            own |= entry.model_dump(exclude_defaults=True) | {
+                "of": tuple(dict.fromkeys((*own.get("of", ()), *entry.of)))
+            }
         return validate(Hierarchy, {"source": self.source, "predicates": entries}, "the joined predicates", ConfigError)
 
     def find(self, name: str) -> str | None:

@@ -12,6 +12,7 @@ from phier import Truth
 from phier.cli import main
 from phier.core.cause import Cause
 from phier.core.errors import ConfigError
+from phier.learning.states import add_states
 from phier.predicates.hierarchy import Hierarchy
 from phier.predicates.states import Words
 from phier.pretrained.backbone import Backbone
@@ -94,6 +95,16 @@ def test_a_state_is_added_by_its_words(household, tmp_path):
     assert flag.probability > max(hat.probability, 0.5)
     assert flag.probability + plain.probability == pytest.approx(1)
     assert model.info.states == household.info.states
+
+
+def test_nouns_are_added_to_those_that_can_have_a_state(household, tmp_path):
+    (tmp_path / "states.yaml").write_text("predicates:\n  open:\n    of: autoclave, Ring Binder\n")
+    model = add_states(household, Hierarchy.read(tmp_path / "states.yaml"))
+    names = ["autoclave", "drawer", "plate"]
+    assert [[one.refusal(f"Open({name})") is None for name in names] for one in (household, model)] == [
+        [False, True, False],
+        [True, True, False],
+    ]
 
 
 @pytest.mark.parametrize("entry", ["{words: wet}", "{words: wet, opposite_words: wet}", "{refutes: Dry}"])
