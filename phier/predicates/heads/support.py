@@ -125,7 +125,7 @@ class SupportHead(ShapeHead):
     def _direct(self, scene: Scene, upper: Instance, lower: Instance) -> Inquiry:
         """That it is neither on nor in another thing, which lies on the lower one sooner than under it."""
         others = (one for one in self._beside(scene, upper) if one.seen and not scene.are_one(one, lower))
-        things = [one for one in others if not self._is_of(scene, one, upper)]
+        things = [one for one in others if not (self._is_of(scene, one, upper) or _is_pile(scene, one, upper, lower))]
         pairs = [State(predicate, (upper, one)) for predicate in (ON_TOP, INSIDE) for one in things]
         pairs += [State(ON_TOP, (one, lower)[::way]) for way in (1, -1) for one in things]
 
@@ -152,6 +152,12 @@ class SupportHead(ShapeHead):
             near = (one for one in scene.things() if not are_apart(scene.box(one), box, reach))
             kept[instance] = [one for one in near if not scene.are_one(one, instance)]
         return list(kept[instance])
+
+
+def _is_pile(scene: Scene, thing: Instance, *both: Instance) -> bool:
+    """Whether a found thing is those objects together."""
+    around = (share_within(scene.box(one), scene.box(thing)) > scene.finding.placing.nested for one in both)
+    return not scene.figure(thing).place.region and all(around)
 
 
 def _logit(chance: float) -> float:
