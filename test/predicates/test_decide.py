@@ -129,6 +129,13 @@ def test_what_lies_between_counts_whether_it_is_given_or_only_in_view(model):
     assert all(model.ask(bare, ["OnTop(cake, plate)", "OnTop(plate, table)"], CAKE))
 
 
+def test_a_box_that_is_found_around_a_whole_pile_is_no_third_thing(model):
+    boxes, pile = {"zorp": [120, 111, 204, 160], "blick": [104, 134, 184, 188]}, ("box", 104, 99, 98, 88)
+    bare, around = (model.ask(drawn(one)[0], "OnTop(zorp, blick)", boxes)[0].probability for one in ([], [pile]))
+    assert around == pytest.approx(bare)
+    assert around > 0.5
+
+
 def test_clear_counts_things_that_no_query_names(model):
     table = {"table": CAKE["table"]}
     bare, laid = (model.ask(drawn(one)[0], "Clear(table)", table)[0] for one in ([], [("cup", 140, 95, 30, 36)]))
