@@ -108,7 +108,7 @@ def clips(model: Model, folder: Path) -> dict[str, Any]:
                 adapted = taught(model, [one for side in sides for one in side[:SHOTS]])
                 far = [one for side in sides for one in side[max(len(side) * 2 // 3, SHOTS) :]]
                 after += Tests(model, far).outcomes(adapted)
-    rows = {f"{name}, by its words": asdict(measure(each)) for name, each in untaught.items()}
+    rows = {f"{name}, untaught": asdict(measure(each)) for name, each in untaught.items()}
     return {"rows": rows | {f"Open, taught from {2 * SHOTS} frames of the clip": asdict(measure(after))}}
 
 
