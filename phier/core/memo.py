@@ -1,4 +1,4 @@
-"""A bounded memory for results that are cheapest to compute in batches."""
+"""Memories for results that are cheapest to compute in batches."""
 
 from __future__ import annotations
 
@@ -7,7 +7,15 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, TypeVar
 
+Key = TypeVar("Key")
 Value = TypeVar("Value")
+
+
+def once(kept: dict[Key, Value], keys: Sequence[Key], compute: Callable[[list[Key]], Iterable[Value]]) -> list[Value]:
+    """Those that are not yet kept are computed in one batch."""
+    if new := [key for key in dict.fromkeys(keys) if key not in kept]:
+        kept.update(zip(new, compute(new), strict=True))
+    return [kept[key] for key in keys]
 
 
 class Memo(Generic[Value]):
@@ -24,12 +32,11 @@ class Memo(Generic[Value]):
     def get(self, keys: Sequence[str]) -> list[Value]:
         with self._lock:
             found = {key: self._entries[key] for key in keys if key in self._entries}
-        if new := [key for key in dict.fromkeys(keys) if key not in found]:
-            found.update(zip(new, self._compute(new), strict=True))
+        values = once(found, keys, self._compute)
         with self._lock:
             for key, value in found.items():
                 self._entries[key] = value
                 self._entries.move_to_end(key)
             while len(self._entries) > self._size:
                 self._entries.popitem(last=False)
-        return [found[key] for key in keys]
+        return values

@@ -14,12 +14,13 @@ from phier.core.answer import Answer, Truth
 from phier.core.cause import BLANK, Cause, Doubt
 from phier.core.errors import RequestError
 from phier.core.instance import WHICHEVER, Group, Instance
+from phier.core.memo import once
 from phier.core.names import NO_COLOUR, kind_of, split_colour
 from phier.core.query import ANY, EVERY, Fact, Term
 from phier.perception.scene import Scene
 from phier.predicates.bind import Binder, Claim, Route
 from phier.predicates.decide.quantify import Quantified, any_of, doubted
-from phier.predicates.heads.head import Choices, once
+from phier.predicates.heads.head import Choices
 from phier.predicates.logic import Literal
 from phier.predicates.score import Score, Scorer
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from torch import Tensor
 
 from phier.core.cause import Doubt
 from phier.core.instance import Group
+from phier.core.memo import once
 from phier.nn.head import PredicateHead
 from phier.nn.network import Network
 from phier.perception.runner import finite
@@ -22,8 +23,6 @@ from phier.predicates.calibration import Band
 from phier.predicates.model_info import ModelInfo
 
 CHUNK = 1024  # facts that are scored at once
-Key = TypeVar("Key")
-Value = TypeVar("Value")
 
 
 class State(NamedTuple):
@@ -36,13 +35,6 @@ class State(NamedTuple):
 class Reading(NamedTuple):
     logit: float  # calibrated
     places: Group  # the choice that did most for the best guess
-
-
-def once(kept: dict[Key, Value], keys: Sequence[Key], compute: Callable[[list[Key]], Iterable[Value]]) -> list[Value]:
-    """Those that are not yet kept are computed in one batch."""
-    if new := [key for key in dict.fromkeys(keys) if key not in kept]:
-        kept.update(zip(new, compute(new), strict=True))
-    return [kept[key] for key in keys]
 
 
 class Choices(NamedTuple):

@@ -10,13 +10,14 @@ import torch
 from torch import Tensor
 
 from phier.core.instance import Group, Instance
+from phier.core.memo import once
 from phier.nn.encoder import NO_ARGUMENT, Encoder, Objects, Questions
 from phier.nn.head import PredicateHead
 from phier.nn.network import Network, PictureNetwork
 from phier.perception.runner import finite
 from phier.perception.scene import Scene
 from phier.predicates.calibration import Band
-from phier.predicates.heads.head import CHUNK, Head, State, once
+from phier.predicates.heads.head import CHUNK, Head, State
 from phier.predicates.model_info import ModelInfo
 
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from phier.core.instance import Group
+from phier.core.memo import once
 from phier.nn.encoder import mask_weights, masked_mean
 from phier.nn.head import PredicateHead
 from phier.nn.network import Network
@@ -16,7 +17,7 @@ from phier.nn.shapes import Shapes
 from phier.perception.runner import finite
 from phier.perception.scene import NOWHERE, Scene
 from phier.predicates.calibration import Band
-from phier.predicates.heads.head import Head, State, once
+from phier.predicates.heads.head import Head, State
 from phier.predicates.model_info import ModelInfo
 
 PAIRS_AT_ONCE = 256  # depth's measures take a third of a megabyte for each

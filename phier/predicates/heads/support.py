@@ -14,13 +14,14 @@ from scipy.special import expit, logit
 
 from phier.core.cause import Cause, Doubt
 from phier.core.instance import Group, Instance
+from phier.core.memo import once
 from phier.core.names import COLOURS, NO_COLOUR, split_colour
 from phier.nn.network import Network
 from phier.perception.boxes import are_apart, share_within
 from phier.perception.forms import FURNITURE, SURFACES
 from phier.perception.scene import NOWHERE, Scene
 from phier.predicates.calibration import Band
-from phier.predicates.heads.head import State, once
+from phier.predicates.heads.head import State
 from phier.predicates.heads.shapes import ShapeHead
 from phier.predicates.model_info import ModelInfo
 from phier.predicates.relations import CLEAR, HOLDER, HOLDING, INSIDE, LIFTED, ON_TOP, RESTING, TOUCHING
