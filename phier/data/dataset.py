@@ -41,6 +41,7 @@ class _Row(BaseModel):
     hidden_facts: dict[str, bool | None] = {}
     group: str | None = None
     split: Split | None = None
+    model_labelled: str | bool | None = None  # the model's name
     boxes: dict[str, object] = {}  # checked by _merge_boxes
     masks: _Masks | None = None
     attributes: dict[str, dict[str, str]] = {}
@@ -72,6 +73,7 @@ class Sample:
     intrinsics: Numbers | None = None
     up: Vector | None = None
     depth_scale: float | None = None
+    model_labelled: set[Fact | str] = field(default_factory=set)  # facts, and names of boxes, that only a model gave
 
     def boxes_by_name(self) -> dict[str, list[Box]]:
         """All of each name's boxes, in whichever form they were written. An absent name has none."""
@@ -168,7 +170,14 @@ def _merge(sample: Sample, row: _Row, folder: Path, where: str) -> None:
                 query = parse_query(text)
             except QueryError as error:
                 raise DatasetError(f"{where}: {error}") from error
-            if label is not None and facts.setdefault(query.fact, label != query.negated) == (label == query.negated):
+            if label is None or (row.model_labelled and query.fact in facts.keys() - sample.model_labelled):
+                continue
+            if row.model_labelled:
+                sample.model_labelled.add(query.fact)
+            elif query.fact in sample.model_labelled:  # a person's label overrules it
+                sample.model_labelled.remove(query.fact)
+                facts.pop(query.fact, None)
+            if facts.setdefault(query.fact, label != query.negated) == (label == query.negated):
                 raise DatasetError(f"{where}: {query.fact} is labelled both true and false for {row.image}. Keep one")
     for key in ("group", "split"):
         old, new = getattr(sample, key), getattr(row, key)
@@ -176,6 +185,10 @@ def _merge(sample: Sample, row: _Row, folder: Path, where: str) -> None:
             raise DatasetError(f"{where}: {row.image} has the {key} {new} here and {old} above. Keep one")
         setattr(sample, key, old or new)
     for name, given in row.boxes.items():
+        kind = _kind(name_words(name))
+        if row.model_labelled and kind in sample.boxes_by_name().keys() - sample.model_labelled:
+            continue
+        (sample.model_labelled.add if row.model_labelled else sample.model_labelled.discard)(kind)
         _merge_boxes(sample, name_words(name), given, where)
     sample.attributes |= {name_words(name): values for name, values in row.attributes.items()}
     for key, value in read_geometry(vars(row), folder, where).items():

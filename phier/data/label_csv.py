@@ -10,6 +10,7 @@ from pathlib import Path
 from phier.core.errors import DatasetError
 
 COLUMNS = ("image", "query", "label")
+MODEL_LABELLED = "model_labelled"  # a row's key or column
 LABELS = (
     {"": None} | dict.fromkeys(("true", "yes", "1", "1.0"), True) | dict.fromkeys(("false", "no", "0", "0.0"), False)
 )
@@ -22,7 +23,9 @@ def read_label_csv(file: Path) -> Iterator[tuple[int, object]]:
         if row["label"].lower() not in LABELS:
             raise DatasetError(f"{file}, line {line}: the label is {row['label']!r}. Write true or false")
         facts = {row["query"]: LABELS[row["label"].lower()]} if row["query"] or row["label"] else {}
-        yield line, {"image": row["image"], "facts": facts, "group": row.get("group"), "split": row.get("split")}
+        by_model = LABELS.get((name := row.get(MODEL_LABELLED, "")).lower(), name)
+        optional = {"group": row.get("group"), "split": row.get("split"), MODEL_LABELLED: by_model}
+        yield line, {"image": row["image"], "facts": facts, **optional}
 
 
 def read_rows(file: Path, columns: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:

@@ -7,7 +7,7 @@ import csv
 import io
 import json
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache, partial
@@ -20,7 +20,7 @@ from phier.core.files import replacing
 from phier.core.instance import Box
 from phier.core.query import Fact, name_key, parse_query
 from phier.data.dataset import image_path
-from phier.data.label_csv import COLUMNS, find_header, read_rows, rejoin_query
+from phier.data.label_csv import COLUMNS, MODEL_LABELLED, find_header, read_rows, rejoin_query
 from phier.storage.dataset_folder import FORMAT_VERSION, INFO_FILE, read_info
 
 SKIPPED = "skipped"  # a row's key: the facts that someone chose not to label
@@ -121,6 +121,7 @@ class JsonlFile(LabelFile):
         return row
 
     def set_label(self, image: Path, name: str, fact: Fact, label: bool | None) -> None:
+        self._unlist((row for row in self._rows.get(image, ()) if row.content.get(MODEL_LABELLED)), fact)
         places = [
             (row, text)
             for row in self._rows.get(image, ())
@@ -132,12 +133,15 @@ class JsonlFile(LabelFile):
             self._write(row)
 
     def remove(self, image: Path, fact: Fact) -> None:
-        for row in self._rows.get(image, ()):
+        self._unlist(self._rows.get(image, ()), fact)
+        self.set_skipped(image, "", fact, False)
+
+    def _unlist(self, rows: Iterable[Row], fact: Fact) -> None:
+        for row in rows:
             others = {text: one for text, one in row.content["facts"].items() if parse_query(text).fact != fact}
             if len(others) < len(row.content["facts"]):
                 row.content["facts"] = others
                 self._write(row)
-        self.set_skipped(image, "", fact, False)
 
     def set_skipped(self, image: Path, name: str, fact: Fact, skipped: bool) -> None:
         for row in self._rows.get(image, ()):
@@ -160,11 +164,13 @@ class JsonlFile(LabelFile):
                 self._set(row, "boxes", {key: one for key, one in old.items() if key not in keys})
                 place, thing = row, keys[0].partition("#")[0].strip()
         if boxes is not None:
-            row = place or self._last_row(image, name)
+            row = place if place and not place.content.get(MODEL_LABELLED) else self._last_row(image, name)
             self._set(row, "boxes", {**row.content.get("boxes", {}), thing: boxes})
 
     def _last_row(self, image: Path, name: str) -> Row:
-        return self._rows[image][-1] if image in self._rows else self.add_image(image, name)
+        """Of those that hold a person's labels."""
+        rows = [row for row in self._rows.get(image, ()) if not row.content.get(MODEL_LABELLED)]
+        return rows[-1] if rows else self.add_image(image, name)
 
     def _set(self, row: Row, key: str, value: object) -> None:
         row.content[key] = value
@@ -209,6 +215,8 @@ class CsvFile(LabelFile):
             # A leading hyphen means nothing to us, and a formula to a spreadsheet.
             rows[0].content[self._image], rows[0].content[self._query] = name, str(fact).lstrip("-_ ")
         for row in rows:
+            if MODEL_LABELLED in self._header:
+                row.content[self._header.index(MODEL_LABELLED)] = ""
             row.content[self._label] = (
                 "" if label is None else str(label != parse_query(self._text(row)).negated).lower()
             )

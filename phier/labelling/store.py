@@ -159,7 +159,8 @@ class Store:
                 self._jsonl.set_skipped(image, picture.name, fact, mark == "skip")
                 self._jsonl.save()
             facts = {one: value for one, value in (picture.sample.facts | {fact: label}).items() if value is not None}
-            changed = self._describe(replace(picture.sample, facts=facts), frozenset(skipped))
+            sample = replace(picture.sample, facts=facts, model_labelled=picture.sample.model_labelled - {fact})
+            changed = self._describe(sample, frozenset(skipped))
             self._pictures[number] = replace(changed, boxes=picture.boxes)
 
     def set_boxes(self, number: int, thing: str, boxes: Sequence[Box] | None, was: Sequence[Box] | None) -> None:

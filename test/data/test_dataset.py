@@ -102,6 +102,18 @@ def test_groups_never_straddle_a_split(folder):
     assert marked[1].split == "test"
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_persons_label_overrules_a_models(folder, order):
+    facts, boxes = {"Open(drawer)": True, "OnTop(cup, table)": True}, {"cup": [], "pan": []}
+    rows = [
+        row(facts=facts, boxes=boxes, model_labelled="vlm"),
+        row(facts={"Open(drawer)": False}, boxes={"cup": [0, 0, 2, 2]}),
+    ]
+    (sample,) = read_dataset(write_rows(folder, rows[::order]))
+    assert (sample.facts, sample.absent) == ({OPEN: False, ON_TOP: True}, {"pan"})
+    assert sample.model_labelled == {ON_TOP, "pan"}
+
+
 def test_a_list_is_all_of_a_names_boxes(folder):
     left, right = (0, 0, 2, 2), (4, 0, 6, 2)
     earlier = row(boxes={"red cup": left, "plate": left, "pan": [], "fork#3": left})

@@ -149,3 +149,23 @@ def test_a_node_that_saves_examples_and_the_page_lose_nothing_of_each_other(tmp_
     store.set_mark(1, OPEN, "false", was="true")
     assert facts(node.examples) == [{OPEN: False} | dict.fromkeys(more, True), *[{OPEN: True}] * 15]
     assert len(store.pictures()) == 16
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "labels.jsonl",
+            '{"image": "a.png", "facts": {"Open(box)": true, "Lit(lamp)": true}, "model_labelled": "vlm"}',
+        ),
+        ("labels.csv", "image,query,label,model_labelled\na.png,Open(box),true,vlm\na.png,Lit(lamp),true,vlm"),
+    ],
+)
+def test_a_models_label_that_a_person_confirms_becomes_theirs(tmp_path, name, text):
+    (tmp_path / "a.png").touch()
+    (tmp_path / name).write_text(text)
+    store, facts = Store(tmp_path), [Fact("Open", ("box",)), Fact("Full", ("cup",)), Fact("Lit", ("lamp",))]
+    store.set_mark(1, facts[0], "true", "true")
+    store.set_mark(1, facts[1], "true", None)
+    for sample in (store.picture(1).sample, *read_dataset(tmp_path)):
+        assert (sample.facts, sample.model_labelled) == (dict.fromkeys(facts, True), {facts[2]})
