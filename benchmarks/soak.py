@@ -177,7 +177,7 @@ def main() -> None:
 
     photos = [one for one in photographs(options.dataset) if not find_flaw(one.picture)]
     seconds, log, swaps = 60 * options.minutes, Log(), list[int]()
-    with running_node(options.model, rate=30) as rig:
+    with running_node(options.model, rate=30, teaching="true") as rig:
         node, executor = rclpy.create_node("load"), SingleThreadedExecutor()
         *clients, burster = (
             node.create_client(*SERVICES[number % 2], qos_profile=QoSProfile(depth=BURST))

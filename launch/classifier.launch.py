@@ -30,7 +30,7 @@ PARAMETERS: dict[str, tuple[object, str]] = {
     "use_arrival_time": (bool, "true to date frames by their arrival, for a camera whose clock is wrong"),
     "use_sim_time": (bool, "true to take the time from /clock, as with a simulator or a bag"),
     "memory": (float, "seconds for which a hidden object is remembered"),
-    "teaching": (bool, "false to refuse teaching"),
+    "teaching": (bool, "true to let every caller in the ROS domain teach the node"),
     "teaching_folder": (str, "where what is taught is kept"),
 }
 OTHER_ARGUMENTS = {

@@ -110,7 +110,7 @@ class NodeSettings(Settings):
         2, ge=1, le=100, description="Frames in a row that it takes to change a watched fact."
     )
     memory: float = Field(MEMORY, ge=0, description="Seconds for which ~/recall remembers a hidden object.")
-    teaching: bool = Field(True, description="Let callers save examples, adapt the model and restore it.")
+    teaching: bool = Field(False, description="Let every caller save examples, adapt the model and restore it.")
     teaching_folder: str = Field(
         "", description="Where what is taught is kept. Empty: ~/.ros/phier/ and the node's name."
     )

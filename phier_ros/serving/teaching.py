@@ -19,7 +19,7 @@ from phier_ros.teaching.served_model import ServedModel, Successor
 def _check_allowed(calls: Calls) -> ServedModel:
     served = calls.active().served
     if not calls.settings().teaching:
-        raise TeachingError("teaching is off. Start the node with teaching:=true")
+        raise TeachingError("teaching is off. Restart the node with teaching:=true, in a network that you trust")
     return served
 
 

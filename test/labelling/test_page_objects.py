@@ -125,7 +125,7 @@ def test_a_running_node_learns_from_what_the_page_corrects_while_it_saves_more(r
         assert rig.call(SaveExample, "save_example", **label).examples == seed - 99
         return drawn["red box"]
 
-    with toy_rig(toy_folder, teaching_folder=tmp_path) as rig:
+    with toy_rig(toy_folder, teaching=True, teaching_folder=tmp_path) as rig:
         rig.ready()
         x0, y0, x1, y1 = save(100)
         page = tab(serve(examples := opened(tmp_path), no_model))

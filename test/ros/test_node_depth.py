@@ -52,7 +52,7 @@ def started(toy_folder, taught):
     """The first camera is remapped as the launch file does it. The second has no depth. The third lies on its side."""
     options = {"cameras": "[image, plain/image, side/image]", "depths": "[depth, '', side/depth]"}
     options |= {"up": [0.0] * 6 + list(SIDEWAYS.up), "depth_scale": [0.001, 0.001, 0.00025]}
-    options |= {"max_frame_age": 1, "watch_period": 0.05, "teaching_folder": taught}
+    options |= {"max_frame_age": 1, "watch_period": 0.05, "teaching": True, "teaching_folder": taught}
     with (
         toy_rig(toy_folder, "-r", f"image:={COLOUR}", "-r", f"depth:={DEPTH}", **options) as rig,
         Client(rig.ready().node) as rig.caller,

@@ -29,7 +29,7 @@ def taught(tmp_path_factory):
 @pytest.fixture(scope="module")
 def shared_rig(ros, toy_folder, taught):
     """A detector looks at the camera `first`, and sends what `rig.detect` makes of each image's header."""
-    options = {"given_objects": "found", "given_names": "[blue box]", "teaching_folder": taught}
+    options = {"given_objects": "found", "given_names": "[blue box]", "teaching": True, "teaching_folder": taught}
     with toy_rig(toy_folder, cameras="[first, second]", max_frame_age=1, watch_period=0.05, **options) as rig:
         publisher, rig.detect = rig.node.create_publisher(Objects, "found", 10), lambda header: None
 

@@ -42,7 +42,7 @@ main()
 
 @pytest.fixture(scope="module")
 def pair(ros, toy_folder):
-    with toy_rig(toy_folder, cameras="[left, right]", max_frame_age=1, watch_period=0.05, teaching="false") as rig:
+    with toy_rig(toy_folder, cameras="[left, right]", max_frame_age=1, watch_period=0.05) as rig:
         yield rig.ready()
 
 
@@ -113,10 +113,10 @@ def test_the_debug_image_comes_to_a_subscriber(pair, lifted):
     assert image.width > 2 * toys.SIZE
 
 
-def test_teaching_can_be_turned_off_and_no_caller_can_turn_it_on_or_move_it(pair):
+def test_teaching_is_off_by_default_and_no_caller_can_turn_it_on_or_move_it(pair):
     replies = [pair.call(SaveExample, "save_example", true_facts=ZORP), pair.call(RestoreModel, "restore_model")]
     for reply in (*replies, pair.outcome(pair.start(Adapt, "adapt"))):
-        assert (reply.error_code, reply.message[:15]) == (ErrorCode.ERROR_TEACHING, "teaching is off")
+        assert (reply.error_code, "teaching:=true" in reply.message) == (ErrorCode.ERROR_TEACHING, True)
     assert all(map(pair.transition, ["deactivate", "cleanup"]))
     for name, value in {"teaching": True, "teaching_folder": "elsewhere", "model": "/", "attribute_model": "/"}.items():
         assert not pair.set(name, value).successful, name
@@ -141,7 +141,8 @@ def test_what_is_taught_serves_at_once_survives_a_kill_and_can_be_undone(toy_fol
         rig.play(raw(lifted[True]))
         return rig.ask_now(ZORP).states[0].probability
 
-    with toy_rig(toy_folder, teaching_folder=tmp_path, program=("-c", HESITANT, str(tmp_path / "brake"))) as rig:
+    program = ("-c", HESITANT, str(tmp_path / "brake"))
+    with toy_rig(toy_folder, teaching=True, teaching_folder=tmp_path, program=program) as rig:
         assert math.isnan(guess(rig.ready()))
         assert "save_example first" in rig.outcome(rig.start(Adapt, "adapt")).message
         for labels in ({}, {"true_facts": ZORP, "false_facts": ZORP}, {"true_facts": ["Zorp(../../x)"]}):
@@ -178,7 +179,8 @@ def test_what_is_taught_serves_at_once_survives_a_kill_and_can_be_undone(toy_fol
         rig.process.kill()
     with toy_rig(toy_folder, teaching_folder=tmp_path) as rig:
         assert guess(rig.ready()) == pytest.approx(taught)
-        assert rig.call(RestoreModel, "restore_model").model == str(toy_folder)
+    with toy_rig(toy_folder, teaching=True, teaching_folder=tmp_path) as rig:
+        assert rig.ready().call(RestoreModel, "restore_model").model == str(toy_folder)
         assert math.isnan(guess(rig))
         assert "no earlier model" in rig.call(RestoreModel, "restore_model").message
 

@@ -89,7 +89,7 @@ function report(lesson) {
   if (lesson.error) return refill($("report"), [make("p", { class: "bad" }, sentence(lesson.error))]);
   if (!lesson.model) return;
   const found = ([name, pictures, before, after]) => `${name} was found in ${before} of its ${counted(pictures, "picture")}, and now in ${after}.`;
-  const node = "The running node is not changed. To have it learn from these labels:";
+  const node = "The running node is not changed. If it was started with teaching:=true, have it learn from these labels:";
   const adapt = 'ros2 action send_goal /phier/adapt phier_ros/action/Adapt "{}"';
   refill($("report"), [
     ...comparison(lesson),
