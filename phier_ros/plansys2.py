@@ -20,7 +20,7 @@ from phier.core.answer import Answer
 from phier.core.errors import ConfigError, PhierError, PlanningError
 from phier.core.settings import Settings, validate
 from phier.planning.bindings import Bindings
-from phier.planning.knowledge import Synchroniser
+from phier.planning.knowledge import RefusedError, Synchroniser
 from phier.planning.model_terms import ModelTerms
 from phier.planning.pddl.domain import Domain
 from phier.planning.pddl.initial import Atom
@@ -83,9 +83,9 @@ class ProblemExpert:
         future.add_done_callback(lambda _: done.set())
         if not done.wait(CALL_TIMEOUT):
             client.remove_pending_request(future)
-            raise PlanningError(f"{client.srv_name} did not reply. Check that PlanSys2 still runs")
+            raise PlanningError(f"{client.srv_name} did not reply in {CALL_TIMEOUT:g} s. PlanSys2 is busy, or died")
         if not future.result().success:
-            raise PlanningError(f"{client.srv_name} refused: {future.result().error_info}")
+            raise RefusedError(f"{client.srv_name} refused: {future.result().error_info}")
         return future.result()
 
 

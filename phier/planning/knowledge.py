@@ -7,15 +7,20 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Protocol
 
 from phier.core.answer import Answer, Truth
+from phier.core.errors import PlanningError
 from phier.planning.bindings import Bindings
 from phier.planning.grounding import Grounder, describe_kept, describe_matches
 from phier.planning.model_terms import ModelTerms
 from phier.planning.naming import unused_names
-from phier.planning.pddl.domain import Domain
+from phier.planning.pddl.domain import ROOT_TYPE, Domain
 from phier.planning.pddl.initial import Atom
 from phier.planning.pddl.task import Task
 
 logger = logging.getLogger(__name__)
+
+
+class RefusedError(PlanningError):
+    """The knowledge base works, and will not do this one thing."""
 
 
 class KnowledgeBase(Protocol):
@@ -26,7 +31,8 @@ class KnowledgeBase(Protocol):
 
     def facts(self) -> Collection[Atom]: ...
 
-    def write(self, fact: Atom, holds: bool) -> None: ...
+    def write(self, fact: Atom, holds: bool) -> None:
+        """May raise RefusedError."""
 
 
 def _lower(atom: Atom) -> Atom:
@@ -62,7 +68,7 @@ class Synchroniser:
         stored, unanswerable = self._base.facts(), state.unanswerable
         notes = {f"the model cannot answer {one}, so its facts are left alone": logging.WARNING for one in unanswerable}
         notes |= dict.fromkeys(unused_names(task, self._bindings) if objects else (), logging.WARNING)
-        self._report(notes | dict.fromkeys([*describe_kept(state), *describe_matches(state)], logging.INFO))
+        notes |= dict.fromkeys([*describe_kept(state), *describe_matches(state)], logging.INFO)
         now, spelling, written = set(map(_lower, stored)), {name.lower(): name for name in objects}, {}
         for text, answer in state.answers.items():
             atom, holds = Atom.of(text), answer.truth is Truth.TRUE
@@ -73,9 +79,14 @@ class Synchroniser:
                 written[atom] = holds
         for atom, holds in sorted(written.items(), key=lambda entry: entry[1]):  # removals first
             spelt = Atom(atom.predicate, tuple(spelling.get(name, name) for name in atom.arguments))
-            for fact in [spelt] if holds else [one for one in stored if _lower(one) == atom]:
-                self._base.write(fact, holds)
-            del self._streaks[atom, holds]
+            try:
+                for fact in [spelt] if holds else [one for one in stored if _lower(one) == atom]:
+                    self._base.write(fact, holds)
+                del self._streaks[atom, holds]
+            except RefusedError as error:  # it is tried again at each reading
+                notes[f"{spelt} cannot be written: {error}{_type_fault(task, atom)}"] = logging.WARNING
+                del written[atom]
+        self._report(notes)
         return written
 
     def _report(self, notes: Mapping[str, int]) -> None:
@@ -88,3 +99,15 @@ class Synchroniser:
 
 def _blind(queries: Sequence[str]) -> list[Answer]:
     return [Answer(query, probability=0.5, reason="no frame") for query in queries]
+
+
+def _type_fault(task: Task, atom: Atom) -> str:
+    """Releases of PlanSys2 take an object of the argument's type or of a child of it, and a constant of that type."""
+    constants = {one.word.name for one in task.domain.constants}
+    for name, parameter in zip(atom.arguments, task.domain.predicates[atom.predicate], strict=True):
+        own = task.objects[name].types[0]
+        parents = [] if name in constants else task.domain.parents.get(own) or [ROOT_TYPE]
+        if not {own, *parents} & {*parameter.types}:
+            rule = "constants of the exact type" if name in constants else "direct subtypes"
+            return f". PlanSys2 takes only {rule}, so give {name} the type {parameter.types[0]}, or flatten the :types"
+    return ""

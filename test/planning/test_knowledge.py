@@ -7,7 +7,7 @@ from problems import FIELD_CASES, KITCHEN, answers, scene
 
 from phier import PhierError
 from phier.planning.bindings import Bindings
-from phier.planning.knowledge import Synchroniser
+from phier.planning.knowledge import RefusedError, Synchroniser
 from phier.planning.model_terms import ModelTerms
 from phier.planning.pddl.domain import Domain
 from phier.planning.pddl.initial import Atom
@@ -89,3 +89,22 @@ def test_two_domain_files_are_one_domain_and_like_objects_keep_their_identity(ca
     assert "objects: cup4, which the problem lacks" in caplog.messages[0]
     with pytest.raises(PhierError, match="'drawer', which the domain lacks"):
         Synchroniser(base, Domain.read(folder / "a.pddl"), bindings, lambda: TERMS, 1, False).synchronise(scene({}))
+
+
+def test_a_fact_that_the_base_refuses_is_explained_once_and_holds_up_no_other(caplog):
+    def write(fact, holds):
+        if "mug" in fact.arguments and not mended:
+            raise RefusedError("refused: Predicate not valid")
+        Base.write(base, fact, holds)
+
+    text = "(define (domain d) (:types cup plate - item beaker - cup) (:predicates (lifted ?a - item)))"
+    base, mended = Base(), False
+    base.objects, base.write = lambda: {"mug": "beaker", "plate": "plate"}, write
+    read = Synchroniser(base, Domain.of([Source(text, "")]), Bindings(), lambda: TERMS, 1, False).synchronise
+    written = [read(lambda queries: answers(queries, dict.fromkeys(queries, 5))) for _ in range(3)]
+    assert written == [{Atom("lifted", ("plate",)): True}, {}, {}]
+    (warning,) = caplog.messages
+    assert warning.startswith("(lifted mug) cannot be written")
+    assert "only direct subtypes, so give mug the type item" in warning
+    mended = True
+    assert read(lambda queries: answers(queries, dict.fromkeys(queries, 5))) == {Atom("lifted", ("mug",)): True}
