@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import operator
 from collections.abc import Callable
 from typing import Literal
 
@@ -183,6 +184,19 @@ LIVE = frozenset(
     {"max_frame_age", "max_camera_skew", "max_depth_skew", "default_timeout", "use_arrival_time"}
     | {"watch", "watch_period", "watch_confirmations", "memory"}
 )
+# The promises rest on these, so a caller may tighten them, and loosen them only back to their value at the start.
+CEILINGS = ("max_frame_age", "max_camera_skew", "max_depth_skew", "use_arrival_time", "watch_period", "memory")
+FLOORS = ("watch_confirmations",)
+
+
+def _loosened(first: NodeSettings, new: NodeSettings) -> str:
+    """The reason to refuse `new`, if there is one."""
+    for names, is_looser, side in ((CEILINGS, operator.gt, "higher"), (FLOORS, operator.lt, "lower")):
+        for name in names:
+            if is_looser(getattr(new, name), limit := getattr(first, name)):
+                change = "cannot be turned on" if limit is False else f"can be set no {side} than {limit:g}"
+                return f"{name} {change} while the node runs, since any caller could do so. Restart the node with it"
+    return ""
 
 
 class Parameters:
@@ -216,6 +230,8 @@ class Parameters:
             new = validate(NodeSettings, dict(self._settings) | changes, "parameter", ConfigError)
         except ConfigError as error:
             return SetParametersResult(successful=False, reason=str(error))
+        if reason := _loosened(self._first, new):
+            return SetParametersResult(successful=False, reason=reason)
         if self._is_configured() and (fixed := sorted(changes.keys() - LIVE)):
             reason = f"{fixed[0]} applies when the node is configured. Deactivate and clean up the node, then set it"
             return SetParametersResult(successful=False, reason=reason)

@@ -42,8 +42,9 @@ pytestmark = pytest.mark.usefixtures("ros")
 @pytest.fixture(scope="module")
 def shared_rig(ros, calvin):
     """Loading `calvin` here first means that the node does not have to download the backbone."""
-    with Rig(model="calvin", max_frame_age=1) as rig:
-        yield rig.ready()
+    with Rig(model="calvin", max_frame_age=1, use_arrival_time=True) as rig:
+        assert rig.ready().set("use_arrival_time", False).successful  # now a test may turn it on
+        yield rig
 
 
 @pytest.fixture
@@ -182,6 +183,7 @@ def test_parameters_are_described_and_validated(rig):
         ("max_frame_age", -1.0, "greater than 0"),
         ("max_frame_age", math.nan, "max_frame_age"),
         ("max_frame_age", "long", "valid number"),
+        ("watch_confirmations", 1, "no lower than 2"),
         ("image_decoder", "opencv", "builtin"),
         ("model", "other", "clean up"),
     ]:

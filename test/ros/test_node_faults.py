@@ -60,8 +60,9 @@ os._exit(0)
 
 @pytest.fixture(scope="module")
 def rig(ros, toy_folder):
-    with toy_rig(toy_folder, program=("-c", FAULTY)) as rig:
-        yield rig.ready()
+    with toy_rig(toy_folder, program=("-c", FAULTY), max_frame_age=1000) as rig:
+        assert rig.ready().set("max_frame_age", NodeSettings().max_frame_age).successful  # a test may raise it again
+        yield rig
 
 
 def marked(picture, fault):
