@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 from examples.blocks import episode as blocks
 from examples.kitchen import episode as kitchen
 from examples.rig import running_node
+from phier import PhierError
 
 LINES, LINE = 4, 20  # of the story, under the pictures; pixels a line
 WIDTH, MILLISECONDS = 640, 1100
@@ -51,7 +52,10 @@ def main() -> None:
 
     with running_node("household", blocks.TOPICS if options.blocks else kitchen.TOPICS) as rig:
         tower = options.blocks and blocks.Episode(rig, options.blocks, options.seed, report)
-        outcome = (tower or kitchen.Episode(rig, options.seed, report)).run()
+        try:
+            outcome = (tower or kitchen.Episode(rig, options.seed, report)).run()
+        except PhierError as error:
+            sys.exit(f"the demo cannot go on: {error}")
     options.animation.parent.mkdir(parents=True, exist_ok=True)
     durations = [MILLISECONDS * (2 if line.startswith(("goal", "**", "surprise", "the goal")) else 1) for line in story]
     frames[0].save(options.animation, save_all=True, append_images=frames[1:], duration=durations, loop=0)

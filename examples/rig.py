@@ -24,6 +24,7 @@ from phier_ros.client import Client
 
 PROFILE = Path(__file__).resolve().parents[1] / "config" / "fastdds.xml"
 START_TIMEOUT = 900.0  # seconds; the first start downloads the pretrained models
+PATIENCE = 900.0  # seconds for a call, as on a loaded computer. One to a node that has left ends sooner
 
 
 class Cameras:
@@ -82,7 +83,7 @@ def running_node(model: str, topics: Sequence[str] = ("/image",), rate: float = 
         process = subprocess.Popen([sys.executable, "-m", "phier_ros.classifier", "--ros-args", *options])
         rclpy.init(args=[])
         node, deadline = rclpy.create_node("rig"), time.monotonic() + START_TIMEOUT
-        rig = Rig(Cameras(node, topics, rate), Client(node), node, process)
+        rig = Rig(Cameras(node, topics, rate), Client(node, patience=PATIENCE), node, process)
         try:
             while not rig.client.wait_until_ready(0.5):
                 if process.poll() is not None or time.monotonic() > deadline:

@@ -21,6 +21,7 @@ from rclpy.time import Time
 from phier.core.answer import Answer, Truth
 from phier.core.instance import Instance
 from phier_ros.common.instances import from_message
+from phier_ros.common.pulse import SILENCE, Pulse
 from phier_ros.msg import ErrorCode
 from phier_ros.srv import FindObjects, QueryCamera, QueryPredicates, RecallPredicates
 
@@ -29,6 +30,7 @@ __all__ = ["Client", "Reply"]
 POLL = 0.02  # seconds between looks for the service, while a call waits for it to appear
 REST = 0.5  # seconds between looks at the deadlines; a reply wakes the thread by itself
 LAST_REPLIES = 1.0  # seconds that closing waits for them: a request whose caller has left holds the node up
+SLOW = 0.5  # seconds for which a call waits before the client checks that the node lives
 WINDOW = 1000  # calls under way at once; more would overflow the queues of DDS, so they wait here
 
 
@@ -57,12 +59,13 @@ class _Call:
     client: Any  # rclpy's
     request: Any
     deadline: float  # of time.monotonic
+    start: float = field(default_factory=time.monotonic)
     reply: Future[Reply] = field(default_factory=Future)
     sent: Any = None  # rclpy's future
 
-    def fail(self, cause: str) -> None:
+    def fail(self, cause: str, code: int = ErrorCode.ERROR_UNREACHABLE) -> None:
         answers = tuple(Answer(query, reason=cause) for query in self.request.queries)
-        self.reply.set_result(Reply(answers, ErrorCode.ERROR_UNREACHABLE, cause))
+        self.reply.set_result(Reply(answers, code, cause))
 
 
 class Client:
@@ -89,6 +92,8 @@ class Client:
                 (QueryPredicates, f"{name}/query"),
             )
         )
+        state = f"{name}/get_state"
+        self._pulse = Pulse(self._node, node.resolve_service_name(state) if node else state)
         self._under_way = 0
         self._wake = self._node.create_guard_condition(lambda: None)  # the executor's own would not end a spin
         self._executor = SingleThreadedExecutor(context=self._node.context)
@@ -206,6 +211,8 @@ class Client:
                 call.fail("the client was closed, or ROS shut down, before the reply came")
 
     def _advance_all(self) -> None:
+        if self._calls and not self._closed and time.monotonic() > self._calls[0].start + SLOW:
+            self._pulse.feel()
         for call in self._calls.copy():
             self._advance(call)
             if call.reply.done():
@@ -218,11 +225,29 @@ class Client:
             self._under_way += 1
         if call.sent is not None and call.sent.done():
             call.reply.set_result(_reply(call.sent.result()))
-        elif time.monotonic() > call.deadline:
+        elif time.monotonic() > call.deadline or self._has_left(call):
             if call.sent is not None:
                 call.client.remove_pending_request(call.sent)
-            fault = "did not reply" if call.sent is not None or self._under_way >= WINDOW else "is not there"
-            call.fail(f"the service {call.client.srv_name} {fault}. Check that the node runs, in this ROS_DOMAIN_ID")
+            self._give_up(call)
+
+    def _has_left(self, call: _Call) -> bool:
+        """Then no reply can come, however patient the caller is."""
+        if call.sent is None or time.monotonic() < call.start + SILENCE or self._pulse.beats_since(call.start):
+            return False
+        return not call.client.service_is_ready()
+
+    def _give_up(self, call: _Call) -> None:
+        service, seconds = call.client.srv_name, time.monotonic() - call.start
+        is_served = call.client.service_is_ready()
+        if is_served and self._pulse.beats_since(call.start):
+            remedy = "Ask less at once, lighten the computer's load, or give the Client more patience"
+            call.fail(f"busy: the node runs, but has not answered in {seconds:.0f} s. {remedy}", ErrorCode.ERROR_BUSY)
+        elif is_served:
+            call.fail(f"{service} did not reply in {seconds:.0f} s. The node has just died, or its computer is stalled")
+        elif call.sent is None and self._pulse.is_listed:
+            call.fail(f"{service} is not there yet: the node is loading its model, or is not activated. Wait for it")
+        else:
+            call.fail(f"the service {service} is not there. Check that the node runs, in this ROS_DOMAIN_ID")
 
 
 def _detached(inner: Future[Reply]) -> Future[Reply]:

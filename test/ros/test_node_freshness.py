@@ -13,6 +13,7 @@ from rclpy.time import Time
 from ros_rig import FALSE, LIFTED, SECOND, TRUE, UNKNOWN, raw, toy_rig, wait_until
 
 from phier.core.query import MAX_NAMES
+from phier_ros.client import Client
 from phier_ros.inputs.topics import LATCHED
 
 pytestmark = pytest.mark.usefixtures("ros")
@@ -55,9 +56,10 @@ def shared_rig(ros, toy_folder, brake):
     description = json.loads(file.read_text())
     description["hierarchy"]["predicates"]["Grounded"] = {"opposite": "Lifted"}
     file.write_text(json.dumps(description))
-    options = {"cameras": "[image, other]", "max_frame_age": MAX_AGE, "watch_confirmations": 1}
+    options = {"cameras": "[image, other]", "max_frame_age": MAX_AGE, "watch_confirmations": 1, "watch_period": 3000}
     with toy_rig(file.parent, program=("-c", SLOW, str(brake)), **options) as rig:
         rig.facts = rig.ready().listen(PredicateStates, "facts", LATCHED)
+        watch(rig, [])
         yield rig
 
 
@@ -118,6 +120,16 @@ def test_a_truth_that_is_not_read_again_expires_though_the_camera_works(rig, bra
     published(rig, TRUE)
 
 
+def test_the_client_tells_a_node_that_is_slow_from_one_that_is_not_there(rig, brake):
+    with Client(rig.node, patience=4) as client, Client(rig.node, "nobody", patience=1) as lost:
+        assert client.ask(LIFTED, timeout=60).all_true
+        brake.touch()
+        gone, slow = lost.ask_async(LIFTED), client.ask(STALL)
+        brake.unlink()
+        assert (slow.error_code, "the node runs, but" in slow.message) == (ErrorCode.ERROR_BUSY, True)
+        assert (gone.result().error_code, "not there" in gone.result().message) == (ErrorCode.ERROR_UNREACHABLE, True)
+
+
 def test_an_old_truth_is_not_published_again_for_a_new_list(rig, lifted):
     watch(rig, LIFTED, 3000)
     published(rig, TRUE)
@@ -137,6 +149,23 @@ def test_a_call_with_many_new_names_holds_up_nobody_and_gets_a_frame_from_after_
     assert not slow.done()
     state = rig.result(slow).states[0]
     assert (state.truth, nanoseconds(state.header.stamp) - sent > (4 - MAX_AGE) * SECOND) == (FALSE, True)
+
+
+def test_no_caller_can_loosen_a_limit_so_a_dead_camera_gives_no_truth(rig, lifted):
+    looser = {"max_frame_age": 1e9, "max_camera_skew": 1, "max_depth_skew": 0.06, "memory": 301, "watch_period": 3001}
+    assert rig.set("max_frame_age", MAX_AGE / 2).successful
+    assert rig.set("max_frame_age", MAX_AGE).successful
+    rig.play(None)
+    assert all(map(rig.transition, ["deactivate", "cleanup"]))
+    assert not rig.set("max_frame_age", 1e9).successful
+    assert all(map(rig.transition, ["configure", "activate"]))
+    for name, value in (looser | {"use_arrival_time": True}).items():
+        result = rig.set(name, value)
+        assert (result.successful, "Restart the node" in result.reason) == (False, True), name
+    rig.play(raw(lifted[True]))
+    assert rig.ask_now(LIFTED).states[0].truth == TRUE
+    rig.play(None)
+    rig.ask_until(lambda reply: reply.error_code == ErrorCode.ERROR_STALE_FRAME, LIFTED)
 
 
 def test_too_many_names_are_refused_on_arrival(rig):
