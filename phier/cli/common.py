@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import importlib.util
 import json
+import math
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
@@ -48,6 +49,12 @@ def at_least(lowest: int) -> Callable[[str], int]:
         return int(text)
 
     return whole_number
+
+
+def positive(text: str) -> float:
+    if not 1e-6 <= (number := float(text)) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text} is not a number above 0")
+    return number
 
 
 def show(options: argparse.Namespace, content: object, text: str) -> None:

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from phier.cli.common import Commands, add_command, at_least, show
+from phier.cli.common import Commands, add_command, at_least, positive, show
 from phier.cli.depth import add_bag_geometry, bag_geometry
 
 if TYPE_CHECKING:
@@ -34,6 +34,17 @@ def register(commands: Commands) -> None:
         add("--query", action="append", default=[], help="a fact to label in each frame; may be repeated")
         add("--count", type=at_least(1), default=20, help="frames from each camera, evenly spread (default: 20)")
         add("--every", type=_seconds, metavar="SECONDS", help="take a frame this often, in place of --count")
+
+    add = (plan := add_command(kinds, "plan", run_plan, "out", "model")).add_argument
+    add("plan", metavar="PLAN", type=Path, help='lines such as "4.5: (pull drawer) [10]"; add "; failed" to a failure')
+    add("source", metavar="RECORDING", type=Path, help="a bag, a video or a folder of pictures")
+    add("--domain", type=Path, required=True)
+    add("--problem", type=Path, required=True)
+    add("--bindings", type=Path)
+    add("--rate", type=positive, help="frames a second: those of a folder, or the most to take from a bag or a video")
+    add("--count", type=at_least(1), default=10, help="the most frames of each action and each pause (default: 10)")
+    add("--topic", help="a bag's camera, if it has several")
+    add_bag_geometry(plan)
 
     add = add_command(kinds, "folders", run_folders, "out").add_argument
     add("source", metavar="DIR", type=Path, help='holds folders such as "Open(drawer)/true" and "Open(drawer)/false"')
@@ -99,6 +110,20 @@ def run_video(options: argparse.Namespace) -> None:
 
     result = import_video(options.source, options.out, options.count, options.every, options.query)
     _show(options, result, _TO_LABEL.format(result))
+
+
+def run_plan(options: argparse.Namespace) -> None:
+    """Label a recording with the preconditions and effects of the actions that the robot did in it."""
+    from phier.data.recordings.footage import Footage
+    from phier.planning.bindings import Bindings
+    from phier.planning.logs.importer import import_plan
+    from phier.planning.model_terms import ModelTerms
+    from phier.planning.pddl.task import Task
+
+    task, bindings = Task.read(options.domain, options.problem), Bindings.read(options.bindings)
+    footage = Footage.open(options.source, options.topic, options.rate, bag_geometry(options))
+    given = task, bindings, ModelTerms.of(options.model), options.out, options.count, options.rate
+    _show(options, import_plan(options.plan, footage, *given))
 
 
 def run_folders(options: argparse.Namespace) -> None:

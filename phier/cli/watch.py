@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import phier
-from phier.cli.common import Commands, add_command
+from phier.cli.common import Commands, add_command, positive
 from phier.cli.depth import add_bag_geometry, bag_geometry
 from phier.cli.objects import as_json
 from phier.core.answer import MEMORY, Answer
@@ -31,19 +31,11 @@ def register(commands: Commands) -> None:
     add("source", metavar="VIDEO|BAG|FOLDER", type=Path)
     add("queries", metavar="QUERY", nargs="+", help='such as "Inside(cup, drawer)"')
     add("--recall", action="store_true", help="also answer about hidden objects, from memory")
-    add(
-        "--memory", type=_positive, default=MEMORY, metavar="SECONDS", help="how long they are remembered (%(default)g)"
-    )
+    add("--memory", type=positive, default=MEMORY, metavar="SECONDS", help="how long they are remembered (%(default)g)")
     add("--draw", type=Path, metavar="OUT.mp4", help="write a video with the objects and the answers drawn on it")
     add("--topic", help="a bag's camera, if it has several")
-    add("--rate", type=_positive, default=10.0, help="frames a second of a folder of pictures (%(default)g)")
+    add("--rate", type=positive, default=10.0, help="frames a second of a folder of pictures (%(default)g)")
     add_bag_geometry(parser)
-
-
-def _positive(text: str) -> float:
-    if not 1e-6 <= (number := float(text)) < math.inf:
-        raise argparse.ArgumentTypeError(f"{text} is not a number above 0")
-    return number
 
 
 def run(options: argparse.Namespace) -> None:

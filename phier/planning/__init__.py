@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from phier.planning.bindings import Bindings
+from phier.planning.expectations import Verdict
 from phier.planning.grounding import Grounder
 from phier.planning.model_terms import ModelTerms
 from phier.planning.naming import warn_of_unused_names
@@ -15,7 +16,7 @@ from phier.planning.pddl.task import Task
 if TYPE_CHECKING:
     from phier.runtime.model import Model
 
-__all__ = ["grounder"]
+__all__ = ["Verdict", "grounder"]
 
 
 def grounder(

@@ -13,6 +13,7 @@ from phier.core.errors import ConfigError, PlanningError
 from phier.core.query import Fact
 from phier.planning.bindings import Bindings
 from phier.planning.constraints import Constraints
+from phier.planning.expectations import ActionReader, Expectations
 from phier.planning.inference import Inference
 from phier.planning.matching import Matcher, agreement
 from phier.planning.meanings import Meanings, facts_of, shares
@@ -90,7 +91,25 @@ class Grounder:
         self._meanings = Meanings(task, bindings, terms)
         self._constraints = Constraints(task, bindings.constraints)
         self._matcher = Matcher(self._meanings.facts, self._meanings.naming.groups)
+        self._reader = ActionReader(task, self._meanings, terms)
+        self._instances: dict[str, str | None] = {}  # of the objects that share their words, in the last state
         self.queries = list(map(str, self._matcher.asked))
+
+    def preconditions(self, action: str) -> list[str]:
+        """The queries that must be TRUE before an action such as "(pick cup table)". `left_out` has the rest."""
+        return self.expectations(action).before.queries
+
+    def effects(self, action: str) -> list[str]:
+        """Likewise after it."""
+        return self.expectations(action).after.queries
+
+    def left_out(self, action: str) -> dict[str, str]:
+        """The parts of its preconditions and effects that those queries do not check, each with the reason."""
+        before, after = self.expectations(action)
+        return before.not_in_queries | after.not_in_queries
+
+    def expectations(self, action: str) -> Expectations:
+        return self._reader.expectations(action, self._instances)
 
     def state(self, answers: Sequence[Answer], expected: Mapping[str, bool] | None = None) -> GroundState:
         """One answer for each of `queries`. Raises if there was no frame to answer from.
@@ -128,6 +147,7 @@ class Grounder:
     def _state(self, views: Views, expected: Mapping[Atom, bool]) -> GroundState:
         heard, matches = self._fused(views, expected)
         unanswerable = self._unanswerable(heard)
+        self._instances = {name: each[0] for name, each in matches.items()}
         conditions = {
             atom: one for atom, one in self._meanings.conditions.items() if atom.predicate not in unanswerable
         }

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from phier.core.cause import Cause, Doubt
 from phier.core.errors import ConfigError, PlanningError, QueryError
 from phier.core.query import Fact, name_key, parse_query
-from phier.planning.bindings import ANY, KEEP, Bindings
+from phier.planning.bindings import ANY, KEEP, Bindings, Meaning
 from phier.planning.formula import Formula, Pattern
 from phier.planning.model_terms import ModelTerms
 from phier.planning.naming import Naming
@@ -65,9 +65,17 @@ def check_pattern(task: Task, pattern: Pattern, entry: str) -> None:
             raise ConfigError(f"{start} the problem has no {name}. Nearest: {nearest}. Write ?{name} for a variable")
 
 
+def _with_variables(task: Task, meaning: Meaning) -> Meaning:
+    """`carry: keep` need not list its arguments, since no query uses them."""
+    if meaning.head.arguments or not isinstance(meaning.body, str):
+        return meaning
+    count = len(task.domain.predicates.get(meaning.head.predicate, ()))
+    return meaning._replace(head=meaning.head._replace(arguments=tuple(f"?{at}" for at in range(count))))
+
+
 class Meanings:
     def __init__(self, task: Task, bindings: Bindings, terms: ModelTerms) -> None:
-        self._task, self.bound = task, {one.head.predicate: one for one in bindings.meanings}
+        self._task, self.bound = task, {one.head.predicate: _with_variables(task, one) for one in bindings.meanings}
         self.unanswerable: dict[str, str] = {}  # without asking
         self.kept: dict[str, str] = {}  # objects that would be asked about if they were things, and what they are
         self._no_things = no_things(task, bindings, terms.objects)

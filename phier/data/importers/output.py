@@ -16,7 +16,7 @@ from PIL import Image
 from phier.core.errors import OutputExistsError
 from phier.core.files import replacing
 from phier.core.query import parse_query
-from phier.storage.dataset_folder import CSV_FILE, JSONL_FILE, claim_folder
+from phier.storage.dataset_folder import CSV_FILE, JSONL_FILE, claim_folder, read_source
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,12 @@ def blank_rows(images: Iterable[str], queries: Sequence[str]) -> list[tuple[str,
 
 
 class Output:
-    def __init__(self, folder: Path, source: dict[str, object]) -> None:
-        """Labels that exist are never replaced: someone may have filled them in."""
-        if (folder / CSV_FILE).exists() or (folder / JSONL_FILE).exists():
+    def __init__(self, folder: Path, source: dict[str, object], adding: bool = False) -> None:
+        """Labels that exist are never replaced: someone may have filled them in. `adding` puts rows after them."""
+        has_labels = (folder / CSV_FILE).exists() or (folder / JSONL_FILE).exists()
+        if has_labels and not (adding and read_source(folder) == source):
             raise OutputExistsError(folder, "a dataset")
+        self.earlier_rows = (folder / JSONL_FILE).read_bytes() if (folder / JSONL_FILE).exists() else b""
         self.folder, self._source, self._claimed = folder, source, False
 
     def _path(self, name: str) -> Path:
@@ -69,7 +71,8 @@ class Output:
 
     def write_jsonl(self, rows: Iterable[object], name: str = JSONL_FILE) -> str:
         with replacing(self._path(name)) as scratch:
-            scratch.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+            lines = (*self.earlier_rows.splitlines(), *(json.dumps(row).encode() for row in rows))
+            scratch.write_bytes(b"".join(line + b"\n" for line in lines))
         return str(self.folder / name)
 
     def write_csv(self, rows: Iterable[Sequence[str]]) -> str:

@@ -36,7 +36,7 @@ class Footage:
     geometry: BagGeometry | None
 
     @staticmethod
-    def open(source: Path, topic: str | None, rate: float, declared: Declared | None = None) -> Footage:
+    def open(source: Path, topic: str | None, rate: float | None, declared: Declared | None = None) -> Footage:
         """`rate` is the frames a second of a folder of pictures. A bag with several cameras needs a `topic`."""
         if not source.exists():
             raise DatasetError(f"there is nothing at {source}. Give a video, a bag or a folder of pictures")
@@ -47,6 +47,8 @@ class Footage:
         elif topic or declared.depth_topics or declared.depth_scale:
             raise DatasetError(f"{source} is no bag. Leave out --topic, --depth-topic and --depth-scale")
         elif source.is_dir():
+            if rate is None:
+                raise DatasetError(f"the pictures in {source} have no times. Give their frames a second with --rate")
             pictures = [one for one in files if one.suffix.lower() in PICTURES and not one.name.startswith(".")]
             read = partial(_read_pictures, pictures, source.name, rate)
         else:

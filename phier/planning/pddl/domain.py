@@ -64,6 +64,7 @@ class Domain:
     predicates: dict[str, list[Typed]] = field(default_factory=dict)  # the parameters of each
     computed: set[str] = field(default_factory=set)  # predicates that the planner derives; :init may not hold them
     requirements: set[str] = field(default_factory=set)
+    actions: dict[str, tuple[Group, Source]] = field(default_factory=dict)  # unread, so that none stops the loading
 
     @staticmethod
     def read(path: Path, name: str = "") -> Domain:
@@ -102,6 +103,8 @@ class Domain:
         self.constants += declared_objects(definition)
         for item in definition.entries(":predicates"):
             self._declare(item, source)
+        for section in (one for one in definition.sections if one.head in (":action", ":durative-action")):
+            self.actions |= {name.name: (section, source) for name in section.items[1:2] if isinstance(name, Word)}
         for section in definition.find(":derived", ":axiom"):
             after = (two for one, two in pairwise(section.items) if isinstance(one, Word) and one.name in _CONCLUDES)
             if not isinstance(head := next(after, None), Group):

@@ -1,0 +1,1 @@
+"""Labels from the log of what a robot has done."""
