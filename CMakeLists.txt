@@ -19,13 +19,17 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/ErrorCode.msg
   msg/Instance.msg
   msg/Objects.msg
+  msg/Predicate.msg
   msg/PredicateState.msg
   msg/PredicateStates.msg
+  srv/CorrectAnswer.srv
   srv/DescribeObject.srv
   srv/FindObjects.srv
+  srv/ListPredicates.srv
   srv/QueryCamera.srv
   srv/QueryPredicates.srv
   srv/RecallPredicates.srv
+  srv/ReportAction.srv
   srv/RestoreModel.srv
   srv/SaveExample.srv
   srv/WatchPredicates.srv
