@@ -33,6 +33,7 @@ CLIENTS, FACTS, WATCHED, BURST, EXAMPLES = 8, 30, 4, 1000, 6
 SERVICES = (QueryPredicates, "phier/query"), (RecallPredicates, "phier/recall")
 PATIENCE = 300.0  # seconds, after which a call counts as unanswered
 RETRY = 0.5  # seconds of rest after an error
+DIGITS = ("cup", "bowl", "pan", "jar", "box", "lid", "pen", "key", "bag", "tin")  # a number in a name is only a tag
 MAX_AGE = NodeSettings().max_frame_age
 # What the camera does in each minute, until which second.
 MINUTE = (("clean", 20), ("dead", 27), ("clean", 35), ("burst", 45), ("spoilt", 53), ("clean", 60))
@@ -74,7 +75,8 @@ def keep_asking(client: Any, number: int, photo: Photograph, end: float, log: Lo
     for turn in count():
         if time.time() > end:
             return
-        log.calls += call_at_once(client, [[*photo.facts(FACTS), f"OnTop(part {number} {turn}, {photo.objects[0]})"]])
+        name = " ".join(DIGITS[int(digit)] for digit in f"{turn:04}{number}")
+        log.calls += call_at_once(client, [[*photo.facts(FACTS), f"OnTop({name}, {photo.objects[0]})"]])
         time.sleep(RETRY if log.calls[-1].error_code else 0)
 
 

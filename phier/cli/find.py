@@ -35,7 +35,8 @@ def run(options: argparse.Namespace) -> None:
     view = phier.load(options.model, options.device, detector=options.detector).look(image, **geometry(options))
     found = []
     for name, visible in zip(names, view.ask(f"{VISIBLE}({name})" for name in names), strict=True):
-        found += (instances := view.objects(name))
+        instances = view.objects(name)
+        found += [one for one in instances if one not in found]
         if not instances:
             logger.info("%s: %s", name, visible.reason or "not seen")
     rows: list[tuple[object, ...]] = [("object", "score", "x0,y0,x1,y1", "x,y,z (m)", "length,width,height (m)")]

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
+from phier.core.tags import without_tag
+
 # The order is that of a model's colour outputs, and so part of the model format.
 COLOURS = ("red", "orange", "yellow", "green", "cyan", "blue", "purple", "pink", "brown", "black", "white", "grey")
 NO_COLOUR = -1
@@ -82,7 +84,7 @@ def colour_of(name: str, exceptions: Mapping[str, str]) -> int:
 
 
 def kind_of(name: str) -> str:
-    return split_colour(name)[1]
+    return split_colour(without_tag(name))[1]
 
 
 def plain_name(name: str) -> str:

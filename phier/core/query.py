@@ -14,7 +14,7 @@ MAX_NAMES = 1000  # different objects in one call; each new one costs a pass of 
 ANY, EVERY = "any", "every"
 HAS_ATTRIBUTE, VISIBLE = "HasAttribute", "Visible"  # the predicates that every model has
 
-_NAME = re.compile(r"[\s_-]*[^\W_][\w\s'.-]*")
+_NAME = re.compile(r"[\s_-]*[^\W_][\w\s'.-]*(?:\|[+-]\d[\w\s'.|+-]*)?")  # the tail is that of an id of AI2-THOR
 _NUMBERED = re.compile(r"(.*?)\s*#\s*([0-9]{1,9})\s*", re.DOTALL)
 _NOT = re.compile(r"not\s+(?P<call>[^\s(].*)|not\s*(?P<pddl>\(.*\))", re.IGNORECASE | re.DOTALL)
 _PDDL_NOT = re.compile(r"\(\s*not\s*(\(.*\))\s*\)", re.IGNORECASE | re.DOTALL)
@@ -31,7 +31,7 @@ def name_key(name: str) -> str:
 
 def name_words(name: str) -> str:
     """A name as a text encoder should read it: `OnTop` is "on top", `blue_block` is "blue block"."""
-    return " ".join(re.sub(r"[_-]+|(?<=[a-z])(?=[A-Z])", " ", name).lower().split())
+    return " ".join(re.sub(r"(?<!\|)[_-]+|(?<=[a-z])(?=[A-Z])", " ", name).lower().split())
 
 
 class Term(NamedTuple):

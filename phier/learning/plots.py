@@ -100,7 +100,7 @@ def draw_masks(model: Model, image: np.ndarray, fact: Fact, query: str) -> Figur
         axes.imshow(image)
         axes.set_axis_off()
     for axes, name in zip(panels[1:], fact.arguments, strict=True):
-        instance = view.scene.meant(model.binder.term(name)._replace(quantifier=""))
+        instance = view.scene.meant(view.phrase(name).term._replace(quantifier=""))
         mask = view.scene.figure(instance).mask_logits.sigmoid().cpu().numpy()
         axes.set_title(_literal(str(instance)) + ("" if instance.seen else " (not seen)"))
         shade = np.stack([*np.zeros((3, *mask.shape)), 0.85 * (1 - mask)], -1)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from phier.core.memo import Memo
+from phier.core.tags import without_tag
 from phier.pretrained.backbone import Backbone
 from phier.pretrained.owl_vit import OwlVit
 
@@ -34,7 +35,7 @@ class Lexicon:
 
     def encode(self, names: Sequence[str]) -> list[Tensor]:
         """Each (D + C,), on the CPU: the name as the backbone reads it, then as the detector does."""
-        return self._remembered.get(names)
+        return self._remembered.get(list(map(without_tag, names)))
 
     def _encode(self, names: list[str]) -> list[Tensor]:
         with self._lock:  # the detector's tokenizer serves one caller at a time

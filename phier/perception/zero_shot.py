@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import torch
 
+from phier.core.tags import without_tag
 from phier.perception.detect import Detection, Detector
 from phier.perception.frame import Frame
 from phier.perception.places import detections
@@ -28,7 +29,7 @@ class ZeroShotDetector(Detector):
 
     def detect(self, frame: Frame, names: Sequence[str]) -> list[Detection]:
         threshold, found = self.finding.zero_shot_threshold or self.model.threshold, []
-        answers = self.model.detect(frame.observation.pixels, names, FAINTEST * threshold)
+        answers = self.model.detect(frame.observation.pixels, list(map(without_tag, names)), FAINTEST * threshold)
         for name, (boxes, chances) in zip(names, answers, strict=True):
             scores = chances.logit(1e-6) - torch.tensor(threshold).logit() + self.leniency.get(name, 0.0)
             found += detections(boxes, scores[None], self.finding.placing) if len(boxes) else [Detection(NO_BOX, ())]

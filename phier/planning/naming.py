@@ -3,24 +3,18 @@
 from __future__ import annotations
 
 import logging
-import re
 from collections.abc import Collection, Iterable, Iterator
 
 from phier.core.errors import ConfigError
 from phier.core.names import COLOURS, NO_COLOUR, plain_name, split_colour
 from phier.core.query import Term, name_key, name_words
+from phier.core.tags import LAST_LETTER, NUMBER, is_tagged, without_number
 from phier.planning.bindings import Bindings
 from phier.planning.formula import patterns_of
-from phier.planning.pddl.bddl import SYNSET
 from phier.planning.pddl.task import Task
 from phier.predicates.vocabulary import nearest_names
 
 logger = logging.getLogger(__name__)
-
-_NUMBER = re.compile(r"\d{1,9}")
-_LAST_LETTER = re.compile(r" [a-z]$")
-_COORDINATES = re.compile(r"_bar__(minus|plus)_.*")  # as ALFRED writes AI2-THOR's Mug|-01.2|+00.9|+01.4
-_WORD = re.compile(r"[^\W\d_]{2}")
 
 
 class Naming:
@@ -33,7 +27,7 @@ class Naming:
         """
         self._task, self._bindings, self._taught = task, bindings, set(map(name_key, taught))
         own_types = {kind for one in task.objects.values() for kind in one.types} - task.domain.parents.keys()
-        kinds = {_key(_without_number(kind.removeprefix("@"))) for kind in (*categories, *own_types)}
+        kinds = {_key(without_number(kind.removeprefix("@"))) for kind in (*categories, *own_types)}
         sharing: dict[str, list[str]] = {}
         for name in asked:
             sharing.setdefault(_key(self._shared_words(name)), []).append(name)
@@ -50,7 +44,7 @@ class Naming:
             if len(names) > 1:
                 self.groups[words] = sorted(names, key=lambda name: _place(self._spelling(name)))
                 self._terms |= {name: f"{words}#{number}" for number, name in enumerate(self.groups[words], 1)}
-            elif _key(words) in kinds or without_tag(names[0]) != names[0]:
+            elif _key(words) in kinds or is_tagged(names[0]):
                 self._terms[names[0]] = self._shared_words(names[0])
 
     def term(self, name: str) -> str:
@@ -65,33 +59,21 @@ class Naming:
         if (own := self._bindings.words_for(name)) or name not in self._task.objects:
             return own
         words = self._bindings.words_for(name, self._task.objects[name].types)
-        colour = split_colour(name_words(_NUMBER.sub(" ", self._spelling(name))))[0]
+        colour = split_colour(name_words(NUMBER.sub(" ", self._spelling(name))))[0]
         plain = words and split_colour(name_words(words))[0] == NO_COLOUR
         return f"{COLOURS[colour]} {words}" if plain and colour != NO_COLOUR else words
 
     def _shared_words(self, name: str) -> str:
         spelling = self._spelling(name)
-        return self._bound_words(name) or (spelling if name_key(name) in self._taught else _without_number(spelling))
+        return self._bound_words(name) or (spelling if name_key(name) in self._taught else without_number(spelling))
 
 
 def _key(words: str) -> str:
     return name_key(plain_name(name_words(words)))
 
 
-def without_tag(name: str) -> str:
-    """`mug.n.04_1` is `mug_1`."""
-    return _COORDINATES.sub("", SYNSET.sub("", name))
-
-
-def _without_number(name: str) -> str:
-    """`RedCup2` and `red_cup_b` are "red cup". `b2` stays, since a letter is nothing to look for."""
-    words = name_words(without_tag(name))
-    rest = name_words(_NUMBER.sub(" ", words)) if _NUMBER.search(words) else _LAST_LETTER.sub("", words)
-    return rest if _WORD.search(rest) else words
-
-
 def _place(name: str) -> tuple[list[int], list[str]]:
-    return list(map(int, _NUMBER.findall(name))), _LAST_LETTER.findall(name_words(name))
+    return list(map(int, NUMBER.findall(name))), LAST_LETTER.findall(name_words(name))
 
 
 def unused_names(task: Task, bindings: Bindings) -> Iterator[str]:

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator
 
 from phier.core.query import Fact, name_key
 from phier.core.spellings import FURNISHINGS, HOLDERS, respelt, words_in
+from phier.core.tags import without_tag
 from phier.planning.bindings import KEEP, Bindings
-from phier.planning.naming import without_tag
 from phier.planning.pddl import bddl
 from phier.planning.pddl.domain import ROOT_TYPE
 from phier.planning.pddl.initial import Atom

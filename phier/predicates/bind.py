@@ -12,7 +12,8 @@ from phier.core.cause import Cause, Doubt
 from phier.core.errors import QueryError
 from phier.core.instance import Group, Instance
 from phier.core.names import ANYTHING
-from phier.core.query import HAS_ATTRIBUTE, MAX_QUERY_LENGTH, VISIBLE, Fact, Term, name_key, parse_query
+from phier.core.phrases import Phrase
+from phier.core.query import ANY, EVERY, HAS_ATTRIBUTE, MAX_QUERY_LENGTH, VISIBLE, Fact, Term, name_key, parse_query
 from phier.core.spellings import respelt
 from phier.perception.forms import noun_of
 from phier.perception.scene import Scene
@@ -20,6 +21,7 @@ from phier.predicates.cues import Cue, any_of
 from phier.predicates.heads.head import Head
 from phier.predicates.hierarchy import Hierarchy
 from phier.predicates.logic import Logic
+from phier.predicates.naming import Given, Naming, Read
 from phier.predicates.rule_scorers import EliminationScorer, RuleScorer
 from phier.predicates.rules import Readout
 from phier.predicates.score import AttributeChance, AttributeScorer, HeadScorer, Scorer, VisibleScorer
@@ -75,6 +77,14 @@ class Claim:
     doubt: Doubt | None = None  # that holds in every frame
     attribute: str = ""  # of HasAttribute
     wording: Wording | None = None  # of a state
+    phrases: tuple[Phrase, ...] = ()  # its names as they were written, if one of them chooses among its instances
+
+    @property
+    def names(self) -> list[str]:
+        """All that must be found."""
+        return (
+            [name for one in self.phrases for name in one.names] if self.phrases else [one.name for one in self.terms]
+        )
 
     def stated(self, answer: Answer) -> Answer:
         """From the answer about its fact."""
@@ -85,6 +95,7 @@ class Binder:
     def __init__(self, head: Head, words: Words, attributes: AttributeChance, readouts: Sequence[Readout]) -> None:
         self.head, self.words, self.attributes, self.info = head, words, attributes, head.info
         info, general = self.info, self.info.judging.head_takes_any_object
+        self.naming = Naming(info)
         self.logic, self.wordings = Logic(info.hierarchy), Wordings(info.hierarchy if info.states else Hierarchy())
         trained = [Route(one, HeadScorer(head, one.predicate), None, general) for one in info.vocabulary.signatures]
         trained = [self._refutable(one) for one in (*self._worded(), *trained)]
@@ -142,15 +153,15 @@ class Binder:
         is_taught = any(route.readout for route in self._direct.get((fact.key[0], len(fact.arguments)), ()))
         return (fact, False) if is_taught else self.wordings.restated(fact)
 
-    def bind(self, text: str) -> Claim | Answer:
+    def bind(self, text: str, given: Given = frozenset()) -> Claim | Answer:
         """The claim to score, or the answer if there is nothing to score."""
-        return self._remembered(text) if isinstance(text, str) and len(text) <= MAX_QUERY_LENGTH else self._bind(text)
+        is_short = isinstance(text, str) and len(text) <= MAX_QUERY_LENGTH
+        return (self._remembered if is_short else self._bind)(text, given)
 
-    def term(self, argument: str) -> Term:
-        """Spelt as the vocabulary spells it. An object of its own whose name begins with "any" stays that object."""
-        vocabulary = self.info.vocabulary
-        term = Term(argument) if argument in vocabulary.objects else Term.of(argument)
-        return term._replace(name=vocabulary.spelt([term.name])[0])
+    def related(self, predicate: str, term: Term, anchor: Phrase) -> Claim | Doubt:
+        """That an instance has this relation to what a name means."""
+        phrases = {term.name: Phrase(str(term), term), f"the {anchor.text}": anchor}
+        return self._claim(Fact(predicate, tuple(phrases)), False, phrases.__getitem__)
 
     def cannot_find(self, name: str) -> Doubt | None:
         if self.info.finding.takes_any_name or name in (known := self.info.vocabulary.objects):
@@ -192,26 +203,33 @@ class Binder:
             return None
         return any_of(Cue(one.predicate, (("?a",), *one.arguments[1:])) for one in (signature, *others))
 
-    def _bind(self, text: str) -> Claim | Answer:
+    def _bind(self, text: str, given: Given) -> Claim | Answer:
         try:
             query = parse_query(text)
         except QueryError as error:
             return Answer(text, reason=str(error))
-        claim = self._claim(query.fact, query.negated)
+        claim = self._claim(query.fact, query.negated, self.naming.reader(given))
         if isinstance(claim, Doubt):
             return Answer(text, reason=str(claim))
         if doubt := next(filter(None, (self.cannot_find(term.name) for term in claim.terms)), None):
             return Answer(text, probability=NO_EVIDENCE, reason=str(doubt))
+        if claim.phrases and claim.phrases[0].fault:  # it may yet be given
+            return claim
         if claim.wording and not self.can_have(claim.wording, name := claim.terms[0].name):
             state = claim.wording.predicate
             detail = f"{state} is not known to be a state of {name!r}. If it is one, teach it or list it under `of`"
             return Answer(text, probability=NO_EVIDENCE, reason=str(Doubt(Cause.UNKNOWN_COMBINATION, detail)))
         return claim
 
-    def _claim(self, fact: Fact, negated: bool) -> Claim | Doubt:
+    def _claim(self, fact: Fact, negated: bool, read: Read) -> Claim | Doubt:
         fact, denied = self.restated(fact)
-        negated ^= denied
-        terms = tuple(map(self.term, fact.arguments))
+        phrases = [_denied(one) if denied else one for one in map(read, fact.arguments)]
+        claim = self._routed(fact, tuple(one.term for one in phrases), negated ^ denied)
+        if isinstance(claim, Claim) and any(one.chooses for one in phrases[: len(claim.terms)]):
+            return replace(claim, phrases=tuple(phrases[: len(claim.terms)]))
+        return claim
+
+    def _routed(self, fact: Fact, terms: tuple[Term, ...], negated: bool) -> Claim | Doubt:
         names = tuple(term.name for term in terms)
         route = self.route(fact.predicate, names)
         built_in = next((name for name in BUILT_IN if name_key(name) == fact.key[0]), None)
@@ -256,3 +274,9 @@ class Binder:
         others = [name for name in self.info.hierarchy.predicates if self._routes(name, arity)]
         close = [name for name in (*others, *BUILT_IN) if nearest_names(predicate, [name], cutoff=0.8)]
         return f"{predicate}. Nearest known: {nearest_names(predicate, [*close, *known])}"
+
+
+def _denied(phrase: Phrase) -> Phrase:
+    """Every door is closed if not any is open."""
+    term = phrase.term
+    return replace(phrase, term=term._replace(quantifier={ANY: EVERY, EVERY: ANY}.get(term.quantifier, "")))

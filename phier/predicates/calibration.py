@@ -27,6 +27,7 @@ class Judging(Settings):
 
     head_takes_any_object: bool = False  # if not, a predicate holds only for the objects that it was trained with
     answers_unfamiliar_frames: bool = False
+    reads_names: bool = True  # if not, all the words of a name such as "left cup" go to the detector
     # The fitted bands hold for frames like the training frames. This one, chosen on real photographs, serves the rest.
     band: Band = Band(false_below=0.15, true_above=0.85)
 

@@ -9,6 +9,7 @@ Lifted(?a) or OnTop(?a, table)   the highest of several such logits
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -24,6 +25,7 @@ from phier.predicates.evidence import Evidence
 from phier.predicates.heads.head import Head, State
 from phier.predicates.metric_cues import METRIC, in_metres
 
+_OPTIONS = re.compile(r"\|(?![+-])")  # a bar before a sign is within an id of AI2-THOR
 VARIABLES = ("?a", "?b")
 IMPOSSIBLE = -10.0  # the logit of a relation between an object and itself
 OUT_OF_FRAME = 3.0  # a measurement to objects of which none is seen
@@ -65,7 +67,7 @@ class Cue:
     @lru_cache(maxsize=4096)
     def parse(text: str) -> Cue:
         name, arguments = text.removesuffix(")").split("(")
-        return Cue(name, tuple(tuple(options.split("|")) for options in arguments.split(", ")))
+        return Cue(name, tuple(tuple(_OPTIONS.split(options)) for options in arguments.split(", ")))
 
 
 def any_of(cues: Iterable[Cue]) -> str:

@@ -18,7 +18,7 @@ from phier.core.images import ImageLike, probe_picture, read_image
 from phier.core.instance import Instance
 from phier.core.names import ANYTHING, kind_of
 from phier.core.observation import Observation, Outlines
-from phier.core.query import Fact, parse_term
+from phier.core.query import Fact
 from phier.nn.network import Network, PictureNetwork
 from phier.perception.crops import Crops
 from phier.perception.detect import Detector, TrainedMasks
@@ -201,7 +201,7 @@ class Model:
     def prepare(self, queries: Iterable[str]) -> None:
         """Do now the slow work that these queries need once, which is to encode their new words."""
         claims = [one for one in map(self.binder.bind, queries) if isinstance(one, Claim)]
-        self._prepare({term.name for claim in claims for term in claim.terms})
+        self._prepare({name for claim in claims for name in claim.names})
         for claim in claims:
             if claim.wording:
                 self.parts.contrasts.between(claim.wording.phrases([term.name for term in claim.terms]))
@@ -211,7 +211,7 @@ class Model:
 
     def prepare_names(self, names: Iterable[str]) -> None:
         """As `prepare`, for `View.objects`."""
-        self._prepare({self.binder.term(parse_term(name)).name for name in names})
+        self._prepare(set(self.binder.naming.sought(names)))
 
     def _prepare(self, names: set[str]) -> None:
         check_names(names)
@@ -235,7 +235,7 @@ class Model:
             )
             for one in self.info.vocabulary.signatures
         ]
-        return [*map(str, own), *(str(Fact(one.predicate, ("unlisted object", *one.arguments[1:]))) for one in own)]
+        return [*map(str, own), *(str(Fact(one.predicate, ("stray object", *one.arguments[1:]))) for one in own)]
 
     def encode(self, picture: np.ndarray) -> Frame:
         return Frame(Observation.of(picture), self.perceiver.features(picture), self.network, self.perceiver.runner)

@@ -14,6 +14,7 @@ from pydantic import Field, PositiveFloat, field_validator
 from phier.core.answer import Answer, Truth
 from phier.core.errors import ConfigError, QueryError, RequestError
 from phier.core.instance import Box, Instance
+from phier.core.phrases import Phrase
 from phier.core.query import HAS_ATTRIBUTE, VISIBLE, Fact, Term, name_key, parse_query
 from phier.core.settings import Settings, read_yaml
 
@@ -103,6 +104,10 @@ class ScriptedModel:
 
     def objects(self, name: str) -> list[Instance]:
         return [self._instance(name)] if name_key(name) in _seen(self._facts) else []
+
+    def phrase(self, name: str) -> Phrase:
+        """A script's names mean what they say."""
+        return Phrase(name, Term.of(name))
 
     def attribute_model(self) -> NoReturn:
         raise RequestError("the mock describes nothing. Script HasAttribute facts instead")

@@ -15,7 +15,6 @@ from phier.core.errors import RequestError
 from phier.core.images import ImageLike, read_image
 from phier.core.names import ANYTHING
 from phier.core.observation import Observation, Outlines
-from phier.core.query import parse_term
 from phier.perception.detect import Recorded
 from phier.perception.frame import Frame
 from phier.perception.perceiver import Perceiver
@@ -113,7 +112,7 @@ class Stream:
         words = [names] if isinstance(names, str) else list(names)
         self._prepare(words)
         with self._lock:
-            self._note(math.inf)(self._binder.term(parse_term(word)).name for word in words)
+            self._note(math.inf)(self._binder.naming.sought(words))
 
     def forget(self) -> int:
         """Drop all that is remembered of hidden objects, and tell how many those were. Seen ones keep their ids."""

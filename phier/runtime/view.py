@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,11 +14,13 @@ from phier.core.answer import Answer, Description
 from phier.core.errors import BlankFrameError, RequestError
 from phier.core.images import crop
 from phier.core.instance import Box, Instance
-from phier.core.query import MAX_NAMES, parse_term
+from phier.core.phrases import Phrase
+from phier.core.query import ANY, MAX_NAMES, Term, parse_term
 from phier.perception.frame import Frame
 from phier.perception.scene import Scene
 from phier.perception.tracking.remembered import Remembered
 from phier.predicates.bind import Binder, Claim
+from phier.predicates.decide.chosen import Chosen
 from phier.predicates.decide.judge import Judge
 from phier.predicates.decide.recall import recalled
 from phier.runtime.attribute_model import AttributeView, Words
@@ -45,11 +47,14 @@ class View:
         return self._answers(queries, self._memory)
 
     def objects(self, name: str) -> list[Instance]:
-        """The objects of this name that are seen, best first. `cup#2` gives that one alone."""
-        term = self._binder.term(parse_term(name))
+        """The objects of this name that are seen, best first. `cup#2` and `left cup` give that one alone."""
+        phrase = self.phrase(parse_term(name))
         with self._judge() as judge:
-            found = [] if judge.sight_doubt([term.name]) else self.scene.instances(term.name)
-            return [self.scene.reported(one) for one in found if term.id in (None, one.id)]
+            return list(map(self.scene.reported, self._chosen(judge, None).objects(phrase)))
+
+    def phrase(self, argument: str) -> Phrase:
+        """How a parsed fact's argument is read, with the objects that were given."""
+        return self._binder.naming.reader(frozenset(self.scene.given))(argument)
 
     def describe(
         self,
@@ -74,22 +79,34 @@ class View:
 
     def locate(self, name: str) -> Box | None:
         """The region from which an object's attributes are read, in the upright picture; None if it is not seen."""
-        binder, scene = self._binder, self.scene
-        instance = scene.meant(binder.term(name)._replace(quantifier=""))
+        binder, scene, phrase = self._binder, self.scene, self.phrase(name)
+        if phrase.chooses:
+            if len(found := self._chosen(Judge(binder, scene), None).objects(phrase)) != 1:
+                return None
+            phrase = Phrase(name, found[0].term)
+        instance = scene.meant(phrase.term._replace(quantifier=""))
         findable = binder.info.judging.answers_unfamiliar_frames or binder.head.is_familiar(scene)
         return scene.region(instance) if findable and instance.seen else None
 
     def _answers(self, queries: Iterable[str] | str, memory: Remembered | None) -> list[Answer]:
         texts = [queries] if isinstance(queries, str) else list(queries)
-        bound = list(map(self._binder.bind, texts))
+        given = frozenset(self.scene.given).union(memory.names if memory else ())
+        bound = [self._binder.bind(text, given) for text in texts]
         claims = {text: one for text, one in zip(texts, bound, strict=True) if isinstance(one, Claim)}
-        check_names({term.name for claim in claims.values() for term in claim.terms})
+        check_names({name for claim in claims.values() for name in claim.names})
         with self._judge() as judge:
-            answers = dict(zip(claims, judge.answers(claims), strict=True))
-            for text, claim in claims.items() if memory else ():
-                assert memory
-                answers[text] = recalled(self._binder, self.scene, memory, claim, answers[text])
+            answers = dict(zip(claims, self._chosen(judge, memory).answers(claims), strict=True))
         return [one if isinstance(one, Answer) else answers[text] for text, one in zip(texts, bound, strict=True)]
+
+    def _chosen(self, judge: Judge, memory: Remembered | None) -> Chosen:
+        def judged(claims: Mapping[str, Claim]) -> list[Answer]:
+            pairs = zip(claims.values(), judge.answers(claims), strict=True)
+            return [recalled(self._binder, self.scene, memory, *pair) if memory else pair[1] for pair in pairs]
+
+        def hidden(name: str) -> list[Instance]:
+            return [one for one in memory.meant(Term(name, ANY)) if one.age] if memory and name in memory.names else []
+
+        return Chosen(self._binder, self.scene, judge, judged, hidden)
 
     @contextmanager
     def _judge(self) -> Iterator[Judge]:

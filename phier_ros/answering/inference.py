@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple
 
 from phier.core.answer import Answer, Truth
@@ -13,7 +14,7 @@ from phier_ros.answering.reading import Reading
 from phier_ros.answering.streams import Streams
 from phier_ros.answering.worker import Sliced
 from phier_ros.common.parameters import NodeSettings
-from phier_ros.common.queries import slices, terms
+from phier_ros.common.queries import object_names, slices, terms
 from phier_ros.inputs.frames import Frame
 from phier_ros.inputs.snapshot import Snapshot
 
@@ -27,6 +28,11 @@ WORDS_TO_ENCODE, NAMES_TO_FIND = 4, 32  # in one slice of work
 class Found(NamedTuple):
     instances: dict[str, list[Instance]]  # by name, as the model spells it; an empty list if there is none in view
     doubts: list[Answer]  # for each other name, why it cannot be told whether there is one
+
+    @property
+    def distinct(self) -> list[Instance]:
+        """One may have two names, as "cup" and "left cup"."""
+        return list({(one.name, one.id): one for each in self.instances.values() for one in each}.values())
 
 
 class Inference:
@@ -63,8 +69,10 @@ class Inference:
             [_loudest(*each) for each in zip(answers, *said, strict=True)] if len(said) > 1 else [0] * len(queries)
         )
         if len(views) + len(snapshot.left_out) > 1:
-            for row in (row for row, query in enumerate(queries) if any(one.id is not None for one in terms(query))):
-                fault = snapshot.left_out.get(self._first_camera)  # an id holds in one camera's frame only
+            phrase = next(iter(views.values())).phrase
+            one_view = (any(phrase(str(one)).is_of_one_view for one in terms(query)) for query in queries)
+            for row in compress(range(len(queries)), one_view):
+                fault = snapshot.left_out.get(self._first_camera)  # an id or "left" holds in one camera's frame only
                 answers[row], sources[row] = Answer(queries[row], reason=str(fault)) if fault else said[0][row], 0
         headers = [frame.message.header for frame in snapshot.frames.values()]
         readings = [Reading(answer, headers[source], arrivals) for answer, source in zip(answers, sources, strict=True)]
@@ -72,7 +80,9 @@ class Inference:
         self.last = list(zip(snapshot.frames.values(), shown, strict=True)), answers
         return readings
 
-    def find(self, view: View, names: Sequence[str]) -> Sliced[Found]:
+    def find(self, view: View, names: Sequence[str], queries: Sequence[str] = ()) -> Sliced[Found]:
+        """What `names` mean, and all of the kinds that the queries name."""
+        names = [*names, *(kind for name in object_names(queries) for kind in view.phrase(name).names)]
         found, spelt = Found({}, []), list(dict.fromkeys(self.model().info.vocabulary.spelt(names)))
         for start in range(0, len(spelt), NAMES_TO_FIND):
             if start:

@@ -23,7 +23,7 @@ def objects_message(camera: str, frame: Frame, found: Found, with_masks: bool = 
         header=frame.message.header, camera=camera, width=width, height=height, names=list(found.instances)
     )
     message.reason = "; ".join(list({doubt.reason: None for doubt in found.doubts})[:LISTED_REASONS])
-    for index, instance in enumerate(one for each in found.instances.values() for one in each):
+    for index, instance in enumerate(found.distinct):
         if index and not index % MASKS_IN_A_SLICE:
             yield
         message.instances.append(instances.to_message(instance, with_masks))

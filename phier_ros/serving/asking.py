@@ -11,7 +11,7 @@ from phier_ros import msg
 from phier_ros.answering.reading import Reading
 from phier_ros.answering.worker import Sliced, at_once
 from phier_ros.common.errors import BrokenFrameError, CallError, InvalidRequestError
-from phier_ros.common.queries import check_size, object_names
+from phier_ros.common.queries import check_size
 from phier_ros.inputs.snapshot import Snapshot
 from phier_ros.outputs.object_topics import objects_message
 from phier_ros.serving.calls import Calls, failed
@@ -54,14 +54,13 @@ async def find(calls: Calls, request: Any, response: Any) -> Any:
         ((camera, frame),) = snapshot.frames.items()
         views = inference.views(snapshot)
         readings = yield from inference.ask(snapshot, queries, views)
-        found = yield from inference.find(views[camera], [*names, *object_names(queries)])
+        found = yield from inference.find(views[camera], names, queries)
         if spoilt := [doubt.reason for doubt in found.doubts if doubt.cause is Cause.SPOILT]:
             raise BrokenFrameError(spoilt[0])
         for name in {one.name: None for reading in readings for one in reading.answer.objects}:
             found.instances[name] = found.instances.get(name) or views[camera].objects(name)
         objects = yield from objects_message(camera, frame, found, not request.omit_masks)
-        shown = [one for each in found.instances.values() for one in each]
-        inference.last = [(frame, shown)], [reading.answer for reading in readings]
+        inference.last = [(frame, found.distinct)], [reading.answer for reading in readings]
         response.message = "; ".join(filter(None, (objects.reason, snapshot.remarks)))
         return objects, readings
 

@@ -16,7 +16,6 @@ from phier_ros.answering.reading import Reading
 from phier_ros.answering.worker import Job, Sliced, Worker
 from phier_ros.common.errors import BrokenFrameError
 from phier_ros.common.parameters import NodeSettings
-from phier_ros.common.queries import object_names
 from phier_ros.inputs.frames import Moment
 from phier_ros.inputs.snapshot import Cameras, Snapshot
 from phier_ros.msg import Objects
@@ -169,6 +168,6 @@ class Watcher:
         if entry.topics and entry.topics.wanted:
             objects = [Objects(camera=camera, reason=str(error)) for camera, error in snapshot.left_out.items()]
             for camera, frame in snapshot.frames.items():
-                found = yield from self._inference.find(views[camera], object_names(queries))
+                found = yield from self._inference.find(views[camera], (), queries)
                 objects.append((yield from objects_message(camera, frame, found, entry.topics.masks_wanted)))
         return _Result(readings, objects, time.monotonic() - start)

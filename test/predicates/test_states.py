@@ -62,6 +62,13 @@ def test_a_state_that_was_not_measured_answers_only_when_very_sure(household, pi
         assert [one.truth for one in view.ask(["Open(jar)", "Full(jar)"])] == truths
 
 
+def test_an_opposite_holds_of_each_object_and_not_of_them_all(household, picture, monkeypatch):
+    monkeypatch.setattr(Words, "lead", lambda self, scene, objects, wording: 9.0 if objects[0].id == 1 else -9.0)
+    view = household.look(picture, {"jar": [BOXES["cup"], [250, 100, 280, 136]]})
+    answers = view.ask(["Closed(every jar)", "Closed(any jar)", "Closed(left jar)", "Closed(right jar)"])
+    assert [one.truth.name for one in answers] == ["FALSE", "TRUE", "FALSE", "TRUE"]
+
+
 def test_a_stored_models_holder_refutes_resting_though_no_query_has_named_it(picture, monkeypatch):
     monkeypatch.setattr(Words, "lead", lambda *_: 5.0)
     model = by_colour(phier.load(toys.ROOT / "test" / "released" / "0.2.0" / "teaching" / "models" / "0001", "cpu"))()

@@ -72,8 +72,9 @@ def test_the_last_picture_is_not_encoded_again_and_its_findings_stay_bounded(hou
 
 
 def test_too_many_names_are_refused_before_any_is_encoded(household):
+    nouns = household.info.vocabulary.objects[:40]
     with mock.patch.object(household.parts.lexicon, "encode", None), pytest.raises(RequestError, match="limit is 1000"):
-        household.ask(toys.PHOTOGRAPH, [f"Clear(thing {index})" for index in range(1001)])
+        household.ask(toys.PHOTOGRAPH, [f"Clear({first} {second})" for first in nouns for second in nouns])
 
 
 @pytest.mark.parametrize(("options", "cause"), [({"runtime": "onnx"}, "no runtime"), ({"threads": 0}, "threads is 0")])

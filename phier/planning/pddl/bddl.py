@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from phier.core.tags import is_synset
 from phier.planning.pddl.domain import ROOT_TYPE, Domain, Typed
 from phier.planning.pddl.initial import Initial
 from phier.planning.pddl.syntax import Definition, Group, Word
 
-SYNSET = re.compile(r"(?<=\w)[._-]n[._-]\d\d(?=[_-](\d+|\*)$|$)", re.IGNORECASE)  # in mug.n.04_1, or mug_n_04_1
 IN_ROOM = "inroom"  # its rooms are not declared
 FUTURE = "future"  # of an object that the task will make
 OF_A_SUBSTANCE = ("contains", "covered", "filled", "insource", "saturated")  # which is their second argument
 
 
 def has_synsets(names: Iterable[str]) -> bool:
-    return any(map(SYNSET.search, names))
+    return any(map(is_synset, names))
 
 
 def undeclared_places(problem: Definition, initial: Initial) -> Iterator[tuple[str, tuple[str, ...]]]:
