@@ -2,14 +2,12 @@
 
 import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import toys
+from stand_in_server import StandIn
 
 from phier.cli import main
-from phier.learning.language import chat
 from phier.learning.language.oracle import read_letter
 from phier.predicates.hierarchy import Hierarchy
 
@@ -38,40 +36,23 @@ def knowledgeable(prompt, special_cases=SPECIAL_CASES):
 
 @pytest.fixture
 def server(monkeypatch):
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            server.requests.append((self.path, request["model"], self.headers["Authorization"]))
-            reply = server.answer(request["messages"][0]["content"])
-            status, reply = (reply, "no") if isinstance(reply, int) else (200, reply)
-            self.send_response(status)
-            self.end_headers()
-            self.wfile.write(
-                reply
-                if isinstance(reply, bytes)
-                else json.dumps({"choices": [{"message": {"content": reply}}]}).encode()
-            )
+    def answer(request):
+        reply = server.judge(request.prompt)
+        return (reply, {}, "no") if isinstance(reply, int) else reply
 
-        def log_message(self, *_):
-            pass
-
-    monkeypatch.setattr(chat, "RETRY", chat.RETRY.new(backoff_factor=0))
-    monkeypatch.setenv("OPENAI_API_KEY", "test-key")
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.requests, server.answer = [], knowledgeable
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    yield server
-    server.shutdown()
-    server.server_close()
+    with StandIn(answer) as server:
+        server.judge = knowledgeable
+        monkeypatch.setenv("OPENAI_API_KEY", "test-key")
+        monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+        yield server
 
 
 @pytest.fixture
 def infer(server, tmp_path, capsys):
     def run(*arguments, out="h.yaml"):
-        endpoint = f"http://127.0.0.1:{server.server_port}/v1"
         options = [
             "--endpoint",
-            endpoint,
+            server.url,
             "--llm",
             "m",
             "--cache",
@@ -99,7 +80,8 @@ def test_judgements_become_links_and_are_cached(server, infer):
     hierarchy, counts = infer(*NAMES)
     check_links(hierarchy)
     assert "model-labelled by m" in hierarchy.source
-    assert set(server.requests) == {("/v1/chat/completions", "m", "Bearer test-key")}
+    sent = {(one.path, one.body["model"], one.headers.get("authorization")) for one in server.requests}
+    assert sent == {("/v1/chat/completions", "m", None)}  # the key is not this server's
     asked = len(server.requests)
     again, counts = infer(*NAMES, out="again.yaml")
     assert (again, len(server.requests), counts["cached"]) == (hierarchy, asked, counts["questions"])
@@ -124,28 +106,28 @@ def test_faults_and_malformed_replies_are_retried(server, infer):
             (len(server.requests) - 1) % 5
         ]
 
-    server.answer = flaky
+    server.judge = flaky
     check_links(infer(*NAMES)[0])
 
 
 def test_a_model_that_always_says_a_gives_no_links(server, infer):
-    server.answer = lambda _: "A"
+    server.judge = lambda _: "A"
     hierarchy, counts = infer("Open", "Closed", "Touching", "OnTop")
     assert [list(hierarchy.predicates[name].links()) for name in ("Touching", "OnTop")] == [[], []]
     assert counts["contradictory"] > 0
 
 
 def test_a_circle_of_judgements_is_broken(server, infer):
-    server.answer = lambda prompt: knowledgeable(prompt, {("b", "a"), ("c", "b"), ("a", "c")})
+    server.judge = lambda prompt: knowledgeable(prompt, {("b", "a"), ("c", "b"), ("a", "c")})
     hierarchy, counts = infer("A", "B", "C")
     assert (hierarchy.ancestors("C"), counts["contradictory"]) == (["B", "A"], 1)
 
 
 @pytest.mark.parametrize(
-    ("reply", "cause"), [(401, "OPENAI_API_KEY"), (500, "keeps failing"), ("Hmm.", "no usable reply")]
+    ("reply", "cause"), [(401, "OPENAI_API_KEY"), (500, "answers 500"), ("Hmm.", "no usable reply")]
 )
 def test_a_useless_endpoint_is_an_error_and_writes_nothing(server, infer, tmp_path, reply, cause):
-    server.answer = lambda _: reply
+    server.judge = lambda _: reply
     assert cause in infer(*NAMES)[1]
     assert not (tmp_path / "h.yaml").exists()
 
@@ -163,7 +145,7 @@ def test_predicates_come_from_a_dataset_and_extend_the_shipped_file(infer, tmp_p
         ("B", "B"),
         (" (b).", "B"),
         ("C) because A is not", "C"),
-        ("<think>A</think>Answer: B", "B"),
+        ("Answer: B", "B"),
         ("A cup is wet", None),
         ("D", None),
         ("The answer is A or B", None),

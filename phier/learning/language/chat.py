@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
-import os
 from typing import Any, Protocol
 
-import requests
-from requests.adapters import HTTPAdapter
-from urllib3.util import Retry
+from phier.core.errors import LanguageModelError
+from phier.pretrained.server import Server
 
-from phier.core.errors import ConfigError, LanguageModelError
-
-KEY_VARIABLE = "OPENAI_API_KEY"
-TIMEOUT = 120  # seconds
-RETRY = Retry(total=4, backoff_factor=0.5, status_forcelist=(408, 429, 500, 502, 503, 504), allowed_methods=None)
+TIMEOUT, RETRIES = 600, 4  # seconds for one question, with its retries
 
 
 class Chat(Protocol):
@@ -27,33 +22,17 @@ class Chat(Protocol):
 
 class Endpoint:
     def __init__(self, url: str, name: str) -> None:
-        if not url.startswith(("http://", "https://")):
-            raise ConfigError(f"the endpoint {url!r} is not a URL. Give one like http://localhost:8000/v1")
-        self._url = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-        self.name, self.identity = name, f"{self._url} {name}"
-        self._session = requests.Session()
-        self._session.mount(self._url, HTTPAdapter(max_retries=RETRY))
-        if key := os.environ.get(KEY_VARIABLE, "").strip():
-            self._session.headers["Authorization"] = f"Bearer {key}"
+        self._server = Server(name, url, RETRIES)
+        self.name, self.identity = name, f"{self._server.url}/chat/completions {name}"
 
     def reply(self, prompt: str, letters: str) -> str:
-        # No temperature and no token limit: reasoning models refuse the first, and spend the second on thinking.
-        request = {"model": self.name, "messages": [{"role": "user", "content": prompt}]}
         try:
-            response = self._session.post(self._url, json=request, timeout=TIMEOUT)
-        except requests.RequestException as error:
-            raise LanguageModelError(
-                f"{self._url} keeps failing ({error}). Check the server and run again; the replies so far are kept"
-            ) from error
-        if not response.ok:
-            raise LanguageModelError(
-                f"{self._url} answered {response.status_code}: {response.text[:200]}. "
-                f"Check --endpoint, --llm and the variable {KEY_VARIABLE}"
-            )
-        try:
-            return str(response.json()["choices"][0]["message"]["content"])
-        except (ValueError, LookupError, TypeError):
-            return ""  # as malformed as any other reply without a letter
+            return self._server.start(asyncio.wait_for(self._server.reply(prompt), TIMEOUT)).result().text
+        except asyncio.TimeoutError:
+            fault = f"{self._server.url} gave no reply in {TIMEOUT} s. Check the server"
+        except LanguageModelError as error:
+            fault = str(error)
+        raise LanguageModelError(f"{fault}. The replies so far are kept")
 
 
 class LocalModel:

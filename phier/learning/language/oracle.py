@@ -20,7 +20,6 @@ REMINDER = "\nYour last reply could not be read. Write one capital letter and no
 
 def read_letter(reply: str, letters: str) -> str | None:
     """The choice in replies like "B", "(b).", "B) because ..." or "The answer is **B**"; None if there is no one."""
-    reply = re.sub(r"<think>.*?(</think>|$)", "", reply, flags=re.DOTALL).strip()
     for pattern in (
         rf"(?i)^\W*([{letters}])\W*$",
         rf"(?i:answer|option|choice)\W*(?:is\W*)?\b([{letters}])\b(?! or\b)",
