@@ -7,13 +7,14 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from phier.core.answer import Answer, Description, Truth
+from phier.core.answer import WRONG_TRUE, Answer, Description, Truth
 from phier.core.errors import PhierError, UnknownTruthError
 from phier.core.instance import Instance
 from phier.storage.shipped import ATTRIBUTES_FILE, DEFAULT_ATTRIBUTES, DEFAULT_MODEL, find_model
 
 if TYPE_CHECKING:
     from phier.learning.adaptation.report import AdaptReport
+    from phier.learning.certification.report import CertifyReport
     from phier.runtime.attribute_model import AttributeModel
     from phier.runtime.model import Model
 
@@ -26,6 +27,7 @@ __all__ = [
     "Truth",
     "UnknownTruthError",
     "adapt",
+    "certify",
     "load",
     "load_attributes",
 ]
@@ -91,3 +93,25 @@ def adapt(
         return load(model, device) if isinstance(model, str | PathLike) else model
 
     return adapt_dataset(Path(dataset), source, Path(out), None if cache is None else Path(cache))
+
+
+def certify(
+    dataset: str | PathLike[str],
+    model: Model | str | PathLike[str] = DEFAULT_MODEL,
+    *,
+    out: str | PathLike[str],
+    wrong_true: float = WRONG_TRUE,
+    device: str = "auto",
+    cache: str | PathLike[str] | None = None,
+) -> CertifyReport:
+    """Write a copy of `model` to `out`, in which at most `wrong_true` of each predicate's TRUEs are wrong.
+
+    That holds with 90% confidence on pictures like those of `dataset`, and so it does of the FALSEs. All else is
+    UNKNOWN. Print the returned report to see what is promised, and how many more labels the rest needs.
+    """
+    from phier.learning.certification.certify import certify_dataset
+
+    def source() -> Model:
+        return load(model, device) if isinstance(model, str | PathLike) else model
+
+    return certify_dataset(Path(dataset), source, Path(out), wrong_true, None if cache is None else Path(cache))

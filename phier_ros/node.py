@@ -22,6 +22,7 @@ from phier_ros.action import Adapt, WaitForCondition
 from phier_ros.answering.inference import Inference
 from phier_ros.common.parameters import NodeSettings, Parameters
 from phier_ros.inputs.decoding import Decoder, make_decoder
+from phier_ros.outputs.certificate import certificate_status
 from phier_ros.outputs.debug_image import DebugImage
 from phier_ros.outputs.diagnostics import Diagnostics, Status
 from phier_ros.outputs.markers import Markers
@@ -212,7 +213,11 @@ class ClassifierNode(LifecycleNode):
         session, settings = self._calls.session, self.settings.read()
         if session is None:
             inactive = Status(DiagnosticStatus.WARN, "not active")
-            return {"camera": inactive, "model": inactive if self._configured else self._unloaded}
+            return {
+                "camera": inactive,
+                "certificate": inactive,
+                "model": inactive if self._configured else self._unloaded,
+            }
         statistics = session.worker.statistics
         values = {
             "model": session.served.name,
@@ -227,4 +232,5 @@ class ClassifierNode(LifecycleNode):
             "camera" if len(session.monitors) == 1 else f"camera {name}": monitor.status(settings)
             for name, monitor in session.monitors.items()
         }
-        return cameras | {"model": Status(level, statistics.fault or "ready", values)}
+        promise = certificate_status(session.served.model.info.certificate, session.inference.streams.alike)
+        return cameras | {"model": Status(level, statistics.fault or "ready", values), "certificate": promise}

@@ -110,3 +110,16 @@ def toy(toy_folder):
 @pytest.fixture(scope="session")
 def lifted(toy):
     return {holds: toys.find_lifted(toy, holds) for holds in (True, False)}
+
+
+@pytest.fixture(scope="session")
+def certified(toy, tmp_path_factory):
+    """A folder and its report. LeftOf has labels enough, Lifted has three, and OnTop has none."""
+    site, counter = tmp_path_factory.mktemp("site"), iter(range(40))
+
+    def facts(boxes):
+        kept = ("LeftOf", "Lifted") if next(counter) < 3 else "LeftOf"
+        return {text: label for text, label in toys.box_facts(boxes).items() if text.startswith(kept)}
+
+    toys.write_boxes(site, 40, seed=1, facts=facts)
+    return site / "model", phier.certify(site, toy, out=site / "model", wrong_true=0.2)

@@ -16,6 +16,7 @@ from phier.cli import (
     adapt,
     ask,
     attributes,
+    certify,
     describe,
     doctor,
     evaluate,
@@ -41,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     serving, learning = (
         (ask, find, watch, describe, ground),
-        (render, importing, label, train, fit, evaluate, adapt, attributes, hierarchy),
+        (render, importing, label, train, fit, evaluate, adapt, certify, attributes, hierarchy),
     )
     for command in (*serving, *learning, plot, export, doctor):
         command.register(commands)

@@ -13,6 +13,7 @@ from phier.core.instance import Instance
 
 # The probability from which a score counts as an answer, where no band was fitted. It was chosen on real photographs.
 SURE = 0.85
+WRONG_TRUE = 0.05  # the share of wrong answers that `certify` allows, unless it is told otherwise
 MEMORY = 300.0  # seconds for which a stream remembers a hidden object, unless it is told otherwise
 
 
@@ -55,6 +56,12 @@ class Answer:
     @property
     def cause(self) -> Cause | None:
         return Cause.of(self.reason)
+
+    @property
+    def leans_true(self) -> bool:
+        """Whether it is TRUE, or more likely than not and kept from that by a threshold alone."""
+        is_close = self.cause in (Cause.AMBIGUOUS, Cause.NOT_CERTIFIED) and self.probability >= 0.5
+        return self.truth is Truth.TRUE or is_close
 
     def __bool__(self) -> bool:
         return bool(self.truth)

@@ -12,6 +12,7 @@ class Cause(enum.Enum):
     AMBIGUOUS = "unsure: the picture fits both true and false"  # and nothing else is in doubt
     UNSURE = "unsure"
     NOT_SEEN = "object not seen"
+    NOT_CERTIFIED = "not certified"  # and nothing else is in doubt
     SPOILT = "frame spoilt"
     UNKNOWN_COMBINATION = "combination not known"
     UNKNOWN_PREDICATE = "predicate not known"

@@ -32,7 +32,7 @@ def read_image(image: ImageLike | IO[bytes]) -> np.ndarray:
     if not isinstance(image, str | PathLike | Image.Image) and not hasattr(image, "read"):
         raise ImageError(f"a {type(image).__name__} is not an image. Pass a path, a PIL image or an RGB uint8 array")
     name = str(image) if isinstance(image, str | PathLike) else getattr(image, "filename", "") or "the image"
-    _register_heic()
+    register_heic()
     with naming_faults(name):
         if isinstance(image, Image.Image):
             return _to_rgb(image, name)
@@ -89,7 +89,7 @@ def is_stored_sideways(file: PathLike[str]) -> bool:
 
 
 @cache
-def _register_heic() -> None:
+def register_heic() -> None:
     from pillow_heif import register_heif_opener  # not at the top: OmniGibson's Python has Pillow alone
 
     register_heif_opener()

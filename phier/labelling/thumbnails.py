@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from phier.core.errors import ImageError
-from phier.core.images import check_size, naming_faults, read_image
+from phier.data.near_copies import shrink
 
 SIDE = 32
 COARSE, COMPARED = 8, 4  # the side at which the most alike pictures are looked for, and how many of them
@@ -28,7 +28,7 @@ class Thumbnails:
         """It reads the picture the first time."""
         if image not in self._known:
             try:
-                small = _shrink(image)
+                small = shrink(image, SIDE, Image.Resampling.BOX)
                 coarse = np.asarray(small.reduce(SIDE // COARSE), np.float32)
                 self._known[image] = np.asarray(small, np.int16).ravel(), coarse.ravel() - 128
             except ImageError:
@@ -44,10 +44,3 @@ class Thumbnails:
         nearest, fine = ((b * b).sum(1) - 2 * a @ b.T).argsort(1)[:, :COMPARED], np.stack([one for one, _ in ours])
         gaps = [np.abs(fine - np.stack([theirs[index][0] for index in rows])).max(1) for rows in nearest.T]
         return np.asarray(np.min(gaps, 0))
-
-
-def _shrink(image: Path) -> Image.Image:
-    with naming_faults(str(image)), Image.open(image) as opened:
-        check_size(*opened.size)
-        opened.draft("RGB", (4 * SIDE, 4 * SIDE))  # a JPEG is then decoded small, which is many times quicker
-        return Image.fromarray(read_image(opened)).resize((SIDE, SIDE), Image.Resampling.BOX)

@@ -109,7 +109,7 @@ class Inference:
         """The facts in doubt that are about an object of which no answer passes `test`, each with its doubt."""
         lacking = {key: answer.reason or Cause.NOT_SEEN.value for fact, answer in heard.items() for key in fact.key[1:]}
         for fact, answer in heard.items():
-            if test(answer) and (fact.key[0] != name_key(VISIBLE) or answer.truth is Truth.TRUE):
+            if test(answer) and (fact.key[0] != name_key(VISIBLE) or answer.leans_true):
                 for key in fact.key[1:]:
                     lacking.pop(key, None)
         reasons = {name: lacking[key] for name in self._task.objects if (key := name_key(term(name))) in lacking}
@@ -170,4 +170,4 @@ class Inference:
 
 def _is_seen(answer: Answer) -> bool:
     """Whether the view has the answer's objects, whatever it makes of them."""
-    return has_say(answer) or answer.cause in (Cause.UNSURE, Cause.UNKNOWN_COMBINATION)
+    return has_say(answer) or answer.cause in (Cause.UNSURE, Cause.UNKNOWN_COMBINATION, Cause.NOT_CERTIFIED)

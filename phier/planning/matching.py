@@ -78,7 +78,7 @@ class Matcher:
         """Ask about more ids from now on, if the view may have more instances than were asked about."""
         heard = dict(zip(self.asked, answers, strict=True))
         ids = {
-            words: max(last, min(2 * last, MAX_INSTANCES)) if heard[_visible(words, last)].truth is Truth.TRUE else last
+            words: max(last, min(2 * last, MAX_INSTANCES)) if heard[_visible(words, last)].leans_true else last
             for words, last in self._ids.items()
         }
         if wider := ids != self._ids and self._count(ids) <= MAX_FACTS:
@@ -95,9 +95,7 @@ class Matcher:
             if math.isnan((first := heard[_visible(words, 1)]).probability) and first.truth is Truth.UNKNOWN:
                 raise PlanningError(f"{first.query} got no answer: {first.reason}")
             facts = {one: _visible(words, one) for one in range(1, last + 1)}
-            seen[words] = [
-                one for one, fact in facts.items() if heard[fact].truth is Truth.TRUE or fact.key[1] in recalled
-            ]
+            seen[words] = [one for one, fact in facts.items() if heard[fact].leans_true or fact.key[1] in recalled]
         ids, found = self._assign(heard, seen, beliefs), []
         for template, members in self._blanked:
             answer = heard[template.filled([ids[member] for member in members])]

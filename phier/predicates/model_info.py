@@ -10,6 +10,7 @@ from phier.core.settings import Settings
 from phier.nn.network import Architecture
 from phier.perception.settings import Finding
 from phier.predicates.calibration import Calibration, Judging
+from phier.predicates.certificate import Certificate, TaughtFrom
 from phier.predicates.hierarchy import Hierarchy
 from phier.predicates.relations import HeadShares, Relations
 from phier.predicates.rules import ReadoutInfo
@@ -32,6 +33,8 @@ class ModelInfo(Settings):
     two_heads: HeadShares | None = None
     states: States | None = None
     readouts: tuple[ReadoutInfo, ...] = ()  # what `adapt` added
+    taught_from: TaughtFrom = TaughtFrom()
+    certificate: Certificate | None = None
     training: dict[str, Any] = Field(default_factory=dict)  # how the model was made; for people to read
 
     @model_validator(mode="after")

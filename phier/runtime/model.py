@@ -32,6 +32,7 @@ from phier.perception.settings import DetectorKind
 from phier.perception.things import ThingDetector
 from phier.perception.zero_shot import ZeroShotDetector
 from phier.predicates.bind import Binder, Claim
+from phier.predicates.decide.promised import is_promised
 from phier.predicates.heads.format_2 import TwoHeads
 from phier.predicates.heads.head import Head
 from phier.predicates.heads.pictures import PictureHead
@@ -124,8 +125,8 @@ class Model:
     def changed(
         self, network: Network | None = None, readouts: Sequence[Readout] | None = None, **info: object
     ) -> Model:
-        """A copy with these parts replaced."""
-        readouts = self.readouts if readouts is None else readouts
+        """A copy with these parts replaced, to which no certificate carries over."""
+        readouts, info = self.readouts if readouts is None else readouts, {"certificate": None} | info
         described = self.info.model_copy(update=info | {"readouts": tuple(readout.info for readout in readouts)})
         model = Model(described, network or self.network, self.parts, readouts)
         model.attributes = self.attributes
@@ -197,6 +198,10 @@ class Model:
         """The UNKNOWN that this query gets in every frame, if there is nothing to score."""
         bound = self.binder.bind(query)
         return bound if isinstance(bound, Answer) else None
+
+    def is_certified(self, predicate: str) -> bool:
+        """Whether `certify` has promised anything of its TRUEs or its FALSEs."""
+        return is_promised(self.binder, predicate)
 
     def prepare(self, queries: Iterable[str]) -> None:
         """Do now the slow work that these queries need once, which is to encode their new words."""

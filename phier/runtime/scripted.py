@@ -55,7 +55,7 @@ class ScriptedModel:
 
     device, runtime, searches = "no device", "scripted", 0
     # The script's names stay as they are written.
-    info = SimpleNamespace(vocabulary=SimpleNamespace(spelt=tuple))
+    info = SimpleNamespace(vocabulary=SimpleNamespace(spelt=tuple), certificate=None)
 
     def __init__(self, script: Script) -> None:
         self._script, self.position, self._facts = script, -1, dict[Fact, bool | str]()
@@ -94,6 +94,9 @@ class ScriptedModel:
 
     def refusal(self, query: str) -> None:
         """A later step may tell of any fact."""
+
+    def is_certified(self, predicate: str) -> bool:
+        return False
 
     def ask(self, queries: Iterable[str]) -> list[Answer]:
         facts = self._facts

@@ -54,6 +54,7 @@ def model_from_format_1(content: dict[str, Any]) -> dict[str, Any]:
 def model_from_format_2(content: dict[str, Any]) -> dict[str, Any]:
     """A format 2 model with relations had a picture head too, and shared the answers between the two."""
     content = content | {"judging": content["judging"] | {"reads_names": False}}
+    content = content | {"taught_from": {"unrecorded": content["vocabulary"].get("shown", ())}}
     if relations := content.get("relations"):
         shares = {key: relations.pop(key) for key in ("new", "familiar_share", "kind_shares") if key in relations}
         return content | {"two_heads": shares}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from functools import cache, partial
 from pathlib import Path
 
@@ -23,6 +24,8 @@ from phier.runtime.model import Model, PretrainedParts
 from phier.runtime.sharing import backbone_for, learner_for, lexicon_for, outliner_for, zero_shot_for
 from phier.storage.model_folder import read_model, refusing_damage, write_model
 from phier.storage.shipped import ATTRIBUTES_FILE
+
+logger = logging.getLogger(__name__)
 
 
 def open_model(
@@ -98,7 +101,9 @@ def _with_detector(info: ModelInfo, detector: str) -> ModelInfo:
         return info
     name, _, revision = locate(detector, None, WEIGHTS)
     finding = info.finding.with_zero_shot(Pretrained(name=name, revision=revision), bool(info.vocabulary.shown))
-    return info.model_copy(update={"finding": finding})
+    if info.certificate:
+        logger.warning("the model was certified with another detector, so its promise is void. Certify it again")
+    return info.model_copy(update={"finding": finding, "certificate": None})
 
 
 def _take_readout(info: ReadoutInfo, index: int, tensors: dict[str, torch.Tensor]) -> Readout:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from phier.runtime.stream import Stream
     from phier.runtime.view import View
 
+COMPARED = 3  # of a camera's searched frames, the last so many are held against the certified ones
+
 
 class Streams:
     def __init__(self, model: Callable[[], Model], settings: Callable[[], NodeSettings]) -> None:
@@ -25,12 +27,13 @@ class Streams:
         self._views = WeakKeyDictionary[Frame, "View"]()
         self._seen_by: Model | None = None
         self.searches, self.search_seconds = 0, 0.0  # frames on which the networks ran, and the time of the last
+        self.alike: dict[str, tuple[bool, ...]] = {}  # by camera. It is replaced, never changed.
 
     def view(self, camera: str, frame: Frame) -> View:
         model = self._model()
         swapped, self._seen_by = self._seen_by not in (None, model), model
         if swapped:
-            self._streams, self._views = {}, WeakKeyDictionary()
+            self._streams, self._views, self.alike = {}, WeakKeyDictionary(), {}
             trim_heap()  # a model's caches refer back to it, and Python seldom looks for cycles among old objects
         if (view := self._views.get(frame)) is None:
             is_overtaken = frame.arrival.steady < self._arrivals.get(camera, 0)  # which is no jump back in time
@@ -54,4 +57,7 @@ class Streams:
         view = stream.look(frame.picture, frame.objects, **frame.geometry, time=taken)
         if stream.searches > searches:
             self.searches, self.search_seconds = self.searches + 1, time.monotonic() - start
+            if (certificate := model.info.certificate) and certificate.looks:
+                last = (*self.alike.get(camera, ()), certificate.looks.fit(view.scene.frame.pooled))
+                self.alike = self.alike | {camera: last[-COMPARED:]}
         return view

@@ -4,14 +4,18 @@ import json
 import lzma
 import math
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+import toys
 from PIL import Image
 
 import phier
-from phier.data.dataset import read_dataset
+from phier.data.dataset import Sample, read_dataset
+from phier.data.near_copies import thumbnails_of
+from phier.learning.certification.taught_pictures import were_taught
 from phier.storage.teaching_folder import TeachingFolder
 
 RELEASE = Path(__file__).parent / "0.2.0"
@@ -111,3 +115,10 @@ def test_the_labelling_pages_dataset_reads_whole():
         ("desk 1.png", {"Open(drawer)": True, "Lifted(blue block)": True}, {}),
         ("desk 2.png", {}, {}),
     ]
+
+
+def test_the_pictures_that_it_was_taught_certify_nothing(model):
+    samples = [replace(one, boxes={}) for one in read_dataset(RELEASE / "teaching" / "examples") if one.facts]
+    samples += [Sample(Path(toys.PHOTOGRAPH), split=split, boxes={"zorp": (0, 0, 9, 9)}) for split in (None, "test")]
+    taught = were_taught(model, samples, thumbnails_of(one.image for one in samples))
+    assert taught.tolist() == [True] * (len(samples) - 1) + [False]

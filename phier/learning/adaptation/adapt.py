@@ -23,6 +23,7 @@ from phier.learning.adaptation.objects import add_objects
 from phier.learning.adaptation.report import AdaptReport, Comparison, ObjectLesson
 from phier.learning.adaptation.scopes import Scoping, Shown
 from phier.learning.adaptation.teach import Taught, teach
+from phier.learning.certification.taught_pictures import VOID, with_lessons
 from phier.learning.evaluation import Outcome, ask_labelled, measure
 from phier.perception.frame import Frame
 from phier.predicates.bind import Route
@@ -54,7 +55,7 @@ def adapt_dataset(dataset: Path, load_source: Callable[[], Model], out: Path, ca
             "the model was trained on all these states, and adapt leaves those alone; use phier train"
         ]
         raise DatasetError(f"nothing to learn from {dataset}: {'. '.join(causes)}")
-    before, after = ([one.view(frame) for frame in frames] for one in (source, model))
+    before, after = ([one.view(frame) for frame in frames] for one in (source.changed(), model))
     old_answers, changed = _count_changes(source, model, samples, {one.name for one in objects}, before, after)
     comparisons = tuple(_compare(source, model, samples, before, after))
     check_free(out)
@@ -98,7 +99,9 @@ def adapt_model(source: Model, examples: Sequence[Sample], frames: Sequence[Fram
         labels = {_spelt(model, fact): label != _as_taught(model, fact)[1] for fact, label in sample.facts.items()}
         shown += [Shown(fact, label, scene, picture) for fact, label in labels.items()]
     model, taught = teach(model, shown, estimate)
+    model = model.changed(taught_from=with_lessons(source.info.taught_from, examples))
     warnings = [f"{one.name}: {one.warning}" for one in taught if one.warning]
+    warnings += [VOID] if source.info.certificate else []
     warnings += [
         f"{name} is new and has no box, so it is found by its name alone. Add `boxes` for it" for name in unshown
     ]

@@ -14,6 +14,7 @@ import phier
 from phier.core.errors import ConfigError, DatasetError
 from phier.core.query import name_key
 from phier.data.dataset import Sample, hold_out, read_dataset
+from phier.learning.certification.taught_pictures import trained_on
 from phier.learning.distributed import joined
 from phier.learning.training.calibrate import calibrate
 from phier.learning.training.checkpoint import CHECKPOINT_FILE, Checkpoint
@@ -69,7 +70,9 @@ def train(
         data, encoded, digest = source.prepare(train_samples, plain_samples, validation_samples, processes)
         settings = recipe.model_copy(update={"batch_parts": parts}).model_dump_json(exclude={"dataset", "hierarchy"})
         fingerprint = hashlib.sha256(
-            (settings + info.model_dump_json(exclude={"finding", "judging"}) + digest).encode()
+            (
+                settings + info.model_dump_json(exclude={"finding", "judging", "taught_from", "certificate"}) + digest
+            ).encode()
         ).hexdigest()
         checkpoint = Checkpoint(out / CHECKPOINT_FILE, fingerprint)
         if not processes.leads:
@@ -86,7 +89,8 @@ def train(
         "train_images": len(data.train),
         "validation_images": len(data.validation),
     }
-    info = info.model_copy(update={"calibration": calibration, "training": record})
+    seen = trained_on([*train_samples, *plain_samples, *validation_samples])
+    info = info.model_copy(update={"calibration": calibration, "training": record, "taught_from": seen})
     write_model(out, info, network.trained_state())
     checkpoint.path.unlink()
     return info

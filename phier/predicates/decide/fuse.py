@@ -50,8 +50,9 @@ def fuse(views: Sequence[Sequence[Answer]]) -> list[Answer]:
 
 def _fuse_one(answers: Sequence[Answer]) -> Answer:
     """Only the newest evidence counts, so a view that shows the objects overrules one that remembers them."""
-    age = min((answer.age for answer in answers if has_say(answer)), default=0.0)
-    voices = [answer for answer in answers if has_say(answer) and answer.age == age]
+    heard = [answer for answer in answers if has_say(answer) or answer.cause is Cause.NOT_CERTIFIED]
+    age = min((answer.age for answer in heard), default=0.0)
+    voices = [answer for answer in heard if answer.age == age]
     if len(voices) > 1:
         sightings = [answer for answer in voices if _is_sighting(answer)]
         return sightings[0] if sightings else _pooled(voices)

@@ -19,6 +19,8 @@ from phier.core.names import NO_COLOUR, kind_of, split_colour
 from phier.core.query import ANY, EVERY, Fact, Term
 from phier.perception.scene import Scene
 from phier.predicates.bind import Binder, Claim, Route
+from phier.predicates.certificate import BEST_GUESS
+from phier.predicates.decide.promised import promised
 from phier.predicates.decide.quantify import Quantified, any_of, doubted
 from phier.predicates.heads.head import Choices
 from phier.predicates.logic import Literal
@@ -57,6 +59,8 @@ class Judge:
     def fact(self, claim: Claim, objects: Group) -> Answer:
         """With no quantifier and no negation."""
         answers = [self._by_route(claim, route, objects) for route in claim.routes]
+        if self._info.certificate:
+            return promised(self._info.certificate, self._info.hierarchy, claim, answers)
         return answers[0] if len(answers) == 1 else any_of(answers)
 
     def sight_doubt(self, names: Sequence[str], attribute: str = "") -> Doubt | None:
@@ -96,7 +100,8 @@ class Judge:
             for scorer, objects in new:
                 work.setdefault(scorer, []).append(objects)
             scores = {scorer: iter(scorer.score(self._scene, groups)) for scorer, groups in work.items()}
-            return [next(scores[scorer]) for scorer, _ in new]
+            found = [next(scores[scorer]) for scorer, _ in new]
+            return [one._replace(band=BEST_GUESS) for one in found] if self._info.certificate else found
 
         return once(self._scene.kept(Score), [(route.scorer, objects) for route, objects in facts], compute)
 

@@ -61,6 +61,6 @@ def container(binder: Binder, witness: Witness) -> int | None:
             answer = judge.fact(Claim((route,), (inner.term, other.term)), (inner, other))
             if answer.truth is Truth.TRUE:
                 return row
-            if likely is None and answer.cause is Cause.AMBIGUOUS and answer.probability >= 0.5:
+            if likely is None and answer.leans_true:
                 likely = row
     return likely

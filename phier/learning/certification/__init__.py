@@ -1,0 +1,1 @@
+"""Bound the share of wrong answers, from labelled pictures that no lesson saw."""

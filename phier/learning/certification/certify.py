@@ -1,0 +1,142 @@
+"""From labelled pictures that no lesson saw to a model whose wrong answers are bounded."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from numbers import Real
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from phier.core.answer import Truth
+from phier.core.errors import ConfigError, DatasetError
+from phier.data.cache import cached_frames
+from phier.data.dataset import Sample, read_dataset
+from phier.data.near_copies import scenes_of, thumbnails_of
+from phier.learning.certification.bounds import CONFIDENCE, Calls, bound, scenes_needed
+from phier.learning.certification.guesses import Guess, Subject, by_people, calls_of, guesses_of, guessing
+from phier.learning.certification.report import CertifyReport
+from phier.learning.certification.taught_pictures import were_taught
+from phier.perception.frame import Frame
+from phier.predicates.calibration import Band
+from phier.predicates.certificate import Certificate, Looks, Promise, Side
+from phier.runtime.model import Model
+from phier.storage.model_folder import check_free
+from phier.storage.models import save_model
+
+STRICTEST = 0.0001  # which takes 23,000 scenes
+USUAL_FRAMES = 0.98  # the share of the certified frames that count as looking like them
+
+Progress = Callable[[Iterator[Frame], int], Iterable[Frame]]  # of so many frames
+
+
+class Measured(NamedTuple):
+    guesses: dict[Subject, list[Guess]]
+    scenes: np.ndarray  # of each picture that was used
+    pooled: np.ndarray  # of each of those that is not spoilt
+    warnings: list[str]
+
+
+def certify_dataset(
+    dataset: Path, load_source: Callable[[], Model], out: Path, share: float, cache: Path | None
+) -> CertifyReport:
+    check_share(share)
+    check_free(out)
+    samples, source = read_dataset(dataset), load_source()
+    measured = measure(
+        source, samples, cache, lambda frames, count: tqdm(frames, "answering", count, unit="image", mininterval=1)
+    )
+    check_free(out)
+    return write_certified(source, measured, share, out)[1]
+
+
+def check_share(share: float) -> None:
+    if not (isinstance(share, Real) and STRICTEST <= share < 0.5):
+        raise ConfigError(
+            f"the share of wrong TRUEs is {share!r}. Give one from {STRICTEST} to under 0.5, such as 0.05"
+        )
+
+
+def measure(source: Model, samples: Sequence[Sample], cache: Path | None, progress: Progress) -> Measured:
+    samples, thumbnails, scenes, warnings = _unseen(source, samples)
+    facts = {fact: None for one in samples for fact in one.facts}
+    model, pooled, guesses = guessing(source, facts), [], dict[Subject, list[Guess]]()
+    refusals = {fact.key[0]: one.reason for fact in facts if (one := model.refusal(str(fact))) is not None}
+    warnings += [f"labels that the model cannot answer are left out: {reason}" for reason in refusals.values()]
+    for at, frame in enumerate(progress(cached_frames(model, samples, cache), len(samples))):
+        for guess in guesses_of(model, model.view(frame), samples[at], at, thumbnails[at]):
+            guesses.setdefault(guess.subject, []).append(guess)
+        pooled += [] if frame.flaw or frame.overview.blank else [frame.pooled]
+    if not guesses:
+        raise DatasetError(f"nothing can be certified: {'. '.join(warnings)}. Teach the model first")
+    return Measured(guesses, scenes, np.array(pooled, float), warnings)
+
+
+def write_certified(source: Model, measured: Measured, share: float, out: Path) -> tuple[Model, CertifyReport]:
+    guesses, scenes, pooled, warnings = measured
+    promises = tuple(_promise(guesses[subject], scenes, share) for subject in sorted(guesses))
+    certificate = Certificate(wrong_true=share, confidence=CONFIDENCE, promises=promises, looks=_looks(pooled))
+    if not any(one.answers for one in promises):
+        warnings = [*warnings, "nothing is promised yet, so this model answers UNKNOWN to every query"]
+    save_model(model := source.changed(certificate=certificate), out)
+    return model, CertifyReport(str(out), certificate, len(scenes), len(set(scenes)), tuple(warnings))
+
+
+def _unseen(model: Model, samples: Sequence[Sample]) -> tuple[list[Sample], np.ndarray, np.ndarray, list[str]]:
+    """Those that may certify it, with their thumbnails and scenes; and what was left out."""
+    warnings = []
+    if count := sum(len(one.model_labelled) for one in samples):
+        warnings.append(f"{count} labels are a model's, and are left out: only a person's can certify")
+    samples = [by_people(one) for one in samples if one.facts or one.boxes_by_name()]
+    if not any(one.facts for one in samples):
+        raise DatasetError(f"{'. '.join(warnings) or 'no picture has a label'}. Label some, as with phier label")
+    thumbnails = thumbnails_of(one.image for one in samples)
+    scenes = scenes_of(samples, thumbnails)
+    is_seen = np.isin(scenes, scenes[were_taught(model, samples, thumbnails)])
+    if count := is_seen.sum():
+        warnings.append(f"{count} pictures are left out: the model learned from them, a near copy, or their group")
+    if model.info.taught_from.unrecorded or (model.readouts and not model.info.taught_from.thumbnails):
+        warnings.append(
+            "an earlier release taught this model, and kept too little to know every copy of its pictures. "
+            "See that none is among these, or teach the starting model again"
+        )
+    if not (used := [at for at, one in enumerate(samples) if one.facts and not is_seen[at]]):
+        raise DatasetError(f"no picture is left to certify on: {'. '.join(warnings)}. Label others, and mark them test")
+    return [samples[at] for at in used], thumbnails[used], scenes[used], warnings
+
+
+def _promise(guesses: Sequence[Guess], scenes: np.ndarray, share: float) -> Promise:
+    true, false = (calls_of(guesses, scenes, truth) for truth in (Truth.TRUE, Truth.FALSE))
+    (above, true_side), (below, false_side) = _side(true, share), _side(false, share)
+    predicate, arguments = guesses[0].subject
+    return Promise(
+        predicate=predicate,
+        arguments=arguments,
+        band=Band(false_below=1 - below, true_above=above),
+        true=true_side,
+        false=false_side,
+    )
+
+
+def _side(calls: Calls, share: float) -> tuple[float, Side]:
+    (threshold, answered, wrong), labelled = bound(calls, share), calls.labelled(True)
+    if not answered:
+        return threshold, Side(labelled=labelled, needs=scenes_needed(calls, share))
+    recall = float(np.mean(calls.sureness[calls.right] > threshold))
+    return threshold, Side(labelled=labelled, answered=answered, wrong=wrong, recall=recall)
+
+
+def _looks(pooled: np.ndarray) -> Looks | None:
+    """Each frame is held against the centre of the others, as a new one will be."""
+    if len(pooled) < 2:
+        return None
+    units = _unit(pooled)
+    distances = 1 - (units * _unit(units.sum(0) - units)).sum(1)
+    limit = np.quantile(distances, USUAL_FRAMES, method="higher")
+    return Looks(centre=tuple(_unit(units.sum(0)).tolist()), limit=float(limit))
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
