@@ -31,11 +31,14 @@ from phier_ros.serving.calls import Calls
 from phier_ros.serving.replies import Resender
 from phier_ros.serving.session import Session
 from phier_ros.srv import (
+    CorrectAnswer,
     DescribeObject,
     FindObjects,
+    ListPredicates,
     QueryCamera,
     QueryPredicates,
     RecallPredicates,
+    ReportAction,
     RestoreModel,
     SaveExample,
     WatchPredicates,
@@ -195,6 +198,9 @@ class ClassifierNode(LifecycleNode):
         self._resender.guard([watch])
         for kind, name, handler in (
             (SaveExample, "~/save_example", teaching.save_example),
+            (CorrectAnswer, "~/correct_answer", teaching.save_example),
+            (ReportAction, "~/report_action", teaching.report_action),
+            (ListPredicates, "~/list_predicates", asking.list_predicates),
             (RestoreModel, "~/restore_model", teaching.restore_model),
             (DescribeObject, "~/describe", asking.describe),
             (FindObjects, "~/find", asking.find),

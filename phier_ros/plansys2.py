@@ -25,6 +25,7 @@ from phier.planning.model_terms import ModelTerms
 from phier.planning.pddl.domain import Domain
 from phier.planning.pddl.initial import Atom
 from phier_ros.client import Client
+from phier_ros.msg import PredicateState, PredicateStates
 from phier_ros.serving_model import ServingModel
 
 CALL_TIMEOUT = 5.0  # seconds
@@ -111,6 +112,8 @@ def _run(node: Node, stop: threading.Event) -> None:
         settings.unknown == "remove",
     )
 
+    denials = node.create_publisher(PredicateStates, "~/denied_effects", 10)
+
     def ask(queries: list[str]) -> tuple[Answer, ...] | None:
         reply = (client.recall if settings.recall else client.ask)(queries, client.now())
         if reply.error_code:
@@ -128,6 +131,15 @@ def _run(node: Node, stop: threading.Event) -> None:
                 synchroniser.synchronise(ask)
             except PhierError as error:
                 node.get_logger().warning(str(error), throttle_duration_sec=WARN_EVERY)
+            _report(node, denials, synchroniser.denied)
+
+
+def _report(node: Node, publisher: Any, denied: list[Answer]) -> None:
+    states = [PredicateState(query=one.query, truth=one.truth.value, probability=one.probability) for one in denied]
+    if states:
+        effects = " and ".join(one.query for one in denied)
+        node.get_logger().warning(f"PlanSys2 wrote {effects}, which the camera denies. Its action may have failed")
+        publisher.publish(PredicateStates(stamp=node.get_clock().now().to_msg(), states=states))
 
 
 def _spin(node: Node, stop: threading.Event) -> None:

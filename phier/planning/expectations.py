@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from phier.core.answer import Answer, Truth
 from phier.core.cause import Cause, Doubt
-from phier.core.query import HAS_ATTRIBUTE, VISIBLE, Fact, name_key
+from phier.core.query import HAS_ATTRIBUTE, VISIBLE, Fact, Term, name_key
 from phier.core.spellings import respelt
 from phier.planning.bindings import KEEP
 from phier.planning.meanings import Claim, Claims, Condition, Meanings, facts_of
@@ -74,6 +74,11 @@ class Expected(NamedTuple):
         """None unless it holds exactly if they all do."""
         return _conjunction(self.condition)
 
+    @property
+    def is_teachable(self) -> bool:
+        names = (name for fact in facts_of(self.condition) for name in fact.arguments)
+        return bool(self.claims) and all(Term.of(name) == Term(name) for name in names)
+
 
 @dataclass(frozen=True)
 class Expectation:
@@ -95,9 +100,8 @@ class Expectation:
 
     @property
     def labels(self) -> list[str]:
-        """As `queries`, but for teaching: with predicates that are new, and without ids."""
-        plain = (one for one in self.literals.values() if not one.doubt)
-        return [query for query in _written(plain) if "#" not in query]
+        """As `queries`, but for teaching: also of predicates that are new."""
+        return _written(one for one in self.literals.values() if one.is_teachable)
 
     @property
     def asked(self) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from phier.core.answer import Answer, Truth
@@ -12,9 +13,11 @@ from phier.planning.bindings import Bindings
 from phier.planning.grounding import Grounder, describe_kept, describe_matches
 from phier.planning.model_terms import ModelTerms
 from phier.planning.naming import unused_names
+from phier.planning.pddl.actions import literal
 from phier.planning.pddl.domain import ROOT_TYPE, Domain
 from phier.planning.pddl.initial import Atom
 from phier.planning.pddl.task import Task
+from phier.planning.unconfirmed import Unconfirmed
 
 logger = logging.getLogger(__name__)
 
@@ -54,6 +57,8 @@ class Synchroniser:
         self._confirmations, self._drop_unknown = confirmations, drop_unknown
         self._streaks: dict[tuple[Atom, bool], int] = {}
         self._reported: set[str] = set()  # at the last reading
+        self._unconfirmed = Unconfirmed()
+        self.denied: list[Answer] = []  # the planner's effects that the last reading undid, each as a FALSE literal
 
     def synchronise(self, ask: Callable[[list[str]], Sequence[Answer] | None]) -> dict[Atom, bool]:
         """Take one reading, and return what was written. `ask` must use a new frame; None means that it got none.
@@ -61,8 +66,9 @@ class Synchroniser:
         A fact is written once enough readings in a row contradict the base. Counting those, and not the readings
         alone, keeps an older frame from undoing an effect that the planner has just written.
         """
-        streaks, self._streaks = self._streaks, {}
+        streaks, self._streaks, self.denied = self._streaks, {}, []
         objects, before = dict(self._base.objects()), frozenset(map(_lower, self._base.facts()))
+        self._unconfirmed.note_base(before)
         task = Task.of_objects(self._domain, objects, before)
         state = Grounder(task, self._bindings, self._terms()).look(lambda queries: [ask(queries) or _blind(queries)])
         stored, unanswerable = self._base.facts(), state.unanswerable
@@ -72,6 +78,8 @@ class Synchroniser:
         now, spelling, written = set(map(_lower, stored)), {name.lower(): name for name in objects}, {}
         for text, answer in state.answers.items():
             atom, holds = Atom.of(text), answer.truth is Truth.TRUE
+            if answer.truth is not Truth.UNKNOWN:
+                self._unconfirmed.note_seen(atom, holds)
             if (answer.truth is Truth.UNKNOWN and not self._drop_unknown) or holds in (atom in before, atom in now):
                 continue
             self._streaks[atom, holds] = streaks.get((atom, holds), 0) + 1
@@ -83,11 +91,16 @@ class Synchroniser:
                 for fact in [spelt] if holds else [one for one in stored if _lower(one) == atom]:
                     self._base.write(fact, holds)
                 del self._streaks[atom, holds]
+                self._note_written(atom, holds, state.answers[str(atom)])
             except RefusedError as error:  # it is tried again at each reading
                 notes[f"{spelt} cannot be written: {error}{_type_fault(task, atom)}"] = logging.WARNING
                 del written[atom]
         self._report(notes)
         return written
+
+    def _note_written(self, atom: Atom, holds: bool, seen: Answer) -> None:
+        if self._unconfirmed.note_written(atom, holds) and seen.truth is not Truth.UNKNOWN:
+            self.denied.append(replace(seen.negation() if holds else seen, query=literal(atom, not holds)))
 
     def _report(self, notes: Mapping[str, int]) -> None:
         """Each with its level. Only what is new is logged."""

@@ -38,6 +38,7 @@ from phier.predicates.heads.head import Head
 from phier.predicates.heads.pictures import PictureHead
 from phier.predicates.heads.shapes import ShapeHead
 from phier.predicates.heads.support import SupportHead
+from phier.predicates.listing import Listed, list_predicates
 from phier.predicates.model_info import ModelInfo
 from phier.predicates.rules import Readout
 from phier.predicates.states import Contrasts, Words
@@ -202,6 +203,9 @@ class Model:
     def is_certified(self, predicate: str) -> bool:
         """Whether `certify` has promised anything of its TRUEs or its FALSEs."""
         return is_promised(self.binder, predicate)
+
+    def predicates(self) -> list[Listed]:
+        return list_predicates(self.binder)
 
     def prepare(self, queries: Iterable[str]) -> None:
         """Do now the slow work that these queries need once, which is to encode their new words."""

@@ -17,6 +17,7 @@ from phier.core.instance import Box, Instance
 from phier.core.phrases import Phrase
 from phier.core.query import HAS_ATTRIBUTE, VISIBLE, Fact, Term, name_key, parse_query
 from phier.core.settings import Settings, read_yaml
+from phier.predicates.listing import Listed
 
 FORMAT_VERSION = 1
 WIDTH, HEIGHT, CELL = 320, 240, 40  # pixels: of the imagined frame, and of the square that each object has in it
@@ -97,6 +98,11 @@ class ScriptedModel:
 
     def is_certified(self, predicate: str) -> bool:
         return False
+
+    def predicates(self) -> list[Listed]:
+        """Those of the script."""
+        facts = (parse_query(text).fact for step in self._script.steps for text in step.facts)
+        return sorted({(one.key[0], len(one.key)): Listed(one.predicate, len(one.arguments)) for one in facts}.values())
 
     def ask(self, queries: Iterable[str]) -> list[Answer]:
         facts = self._facts

@@ -52,6 +52,7 @@ class TeachingFolder:
         depth: np.ndarray | None = None,
         intrinsics: Intrinsics | None = None,
         up: Vector | None = None,
+        group: str | None = None,
     ) -> tuple[Path, int]:
         """Return the image's file and the number of examples. A frame that is saved again takes the newer labels."""
         name = f"images/{hashlib.sha256(f'{picture.shape}'.encode() + picture.tobytes()).hexdigest()[:16]}.png"
@@ -69,8 +70,10 @@ class TeachingFolder:
                         row["boxes"] = others
                     for key in geometry:
                         row.pop(key, None)
+                is_grouped = any(row["image"] == name and row.get("group") for row in rows)
+            more = ({"boxes": boxes} if boxes else {}) | ({"group": group} if group and not is_grouped else {})
             facts = {str(fact): label for fact, label in labels.items()}
-            rows.append({"image": name, "facts": facts, **({"boxes": boxes} if boxes else {}), **geometry})
+            rows.append({"image": name, "facts": facts, **more, **geometry})
             if (count := len({row["image"] for row in rows})) > MAX_EXAMPLES:
                 raise DatasetError(f"{self.examples} holds {MAX_EXAMPLES} frames, which is the limit. Move it away")
             with replacing(self.examples / name) as scratch:

@@ -10,6 +10,7 @@ from phier.core.answer import Answer, Truth
 from phier.core.instance import Instance
 from phier.core.query import VISIBLE
 from phier.predicates.decide.fuse import fuse, has_say, log_odds
+from phier_ros.answering.answered import AnsweredFrames
 from phier_ros.answering.reading import Reading
 from phier_ros.answering.streams import Streams
 from phier_ros.answering.worker import Sliced
@@ -39,6 +40,7 @@ class Inference:
     def __init__(self, model: Callable[[], Model], settings: Callable[[], NodeSettings]) -> None:
         self.model, self._first_camera, self.streams = model, settings().cameras[0], Streams(model, settings)
         self.last: tuple[list[tuple[Frame, list[Instance]]], list[Answer]] | None = None  # to be drawn
+        self.answered = AnsweredFrames() if settings().teaching else None
 
     def prepare(self, queries: Sequence[str], names: Sequence[str] = ()) -> Iterator[None]:
         """Encode the new words, which is the slow part of a call and needs no frame."""
@@ -55,7 +57,12 @@ class Inference:
         return {camera: self.streams.view(camera, frame) for camera, frame in snapshot.frames.items()}
 
     def ask(
-        self, snapshot: Snapshot, queries: Sequence[str], views: dict[str, View], recall: bool = False
+        self,
+        snapshot: Snapshot,
+        queries: Sequence[str],
+        views: dict[str, View],
+        recall: bool = False,
+        watched: bool = False,
     ) -> Sliced[list[Reading]]:
         """A fused answer takes the header of the frame that said most."""
         said: list[list[Answer]] = [[] for _ in views]
@@ -78,6 +85,8 @@ class Inference:
         readings = [Reading(answer, headers[source], arrivals) for answer, source in zip(answers, sources, strict=True)]
         shown = [list({one: None for answer in each for one in answer.objects}) for each in said]
         self.last = list(zip(snapshot.frames.values(), shown, strict=True)), answers
+        if self.answered:
+            self.answered.keep(snapshot, watched)
         return readings
 
     def find(self, view: View, names: Sequence[str], queries: Sequence[str] = ()) -> Sliced[Found]:

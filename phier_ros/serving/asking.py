@@ -1,4 +1,4 @@
-"""The services ~/query, ~/query_camera, ~/recall, ~/forget, ~/find and ~/describe."""
+"""The services ~/query, ~/query_camera, ~/recall, ~/forget, ~/find, ~/describe and ~/list_predicates."""
 
 from __future__ import annotations
 
@@ -100,4 +100,17 @@ async def describe(calls: Calls, request: Any, response: Any) -> Any:
     except Exception as error:
         return failed(response, error)
     response.results = [msg.Description(**vars(one)) for one in found[: request.max_results or DEFAULT_RESULTS]]
+    return response
+
+
+async def list_predicates(calls: Calls, request: Any, response: Any) -> Any:
+    try:
+        served = calls.active().served
+        response.model, model = served.name, served.model
+        response.predicates = [
+            msg.Predicate(**one._asdict(), taught=bool(one.taught_for), certified=model.is_certified(one.name))
+            for one in model.predicates()
+        ]
+    except Exception as error:
+        return failed(response, error)
     return response

@@ -1,19 +1,25 @@
-"""The services ~/save_example and ~/restore_model, and the action ~/adapt."""
+"""The services ~/save_example, ~/correct_answer, ~/report_action and ~/restore_model, and the action ~/adapt."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from phier.core.query import Fact
 from phier.predicates.vocabulary import check_learnable
 from phier_ros.action import Adapt
 from phier_ros.answering.worker import at_once
-from phier_ros.common.errors import InactiveError, TeachingError
+from phier_ros.common.errors import InactiveError, InvalidRequestError, TeachingError
+from phier_ros.inputs.frames import SECOND, Frame, nanoseconds
 from phier_ros.msg import Comparison
 from phier_ros.serving.calls import Calls, failed
+from phier_ros.srv import CorrectAnswer
 from phier_ros.teaching import examples
 from phier_ros.teaching.served_model import ServedModel, Successor
+
+MAX_NAME = 200  # characters of an action that go into its group
 
 
 def _check_allowed(calls: Calls) -> ServedModel:
@@ -23,17 +29,56 @@ def _check_allowed(calls: Calls) -> ServedModel:
     return served
 
 
+def _labels(served: ServedModel, true_facts: Sequence[str], false_facts: Sequence[str] = ()) -> dict[Fact, bool]:
+    labels = examples.read_labels(true_facts, false_facts)
+    with served.teaching_errors():
+        check_learnable(labels)
+    return labels
+
+
+def _answered(calls: Calls, stamp: Any, camera: str) -> tuple[str, Frame]:
+    session = calls.active()
+    assert session.inference.answered
+    return session.inference.answered.find(nanoseconds(stamp), session.cameras.named(camera or None))
+
+
 async def save_example(calls: Calls, request: Any, response: Any) -> Any:
+    """Of the present frame; or for ~/correct_answer, of an earlier one."""
     try:
-        served, labels = _check_allowed(calls), examples.read_labels(request.true_facts, request.false_facts)
-        with served.teaching_errors():
-            check_learnable(labels)
-        frame = await calls.on_frames(request, at_once(examples.unspoilt_frame), request.camera)
-        save = partial(examples.save, served, frame, labels)
-        image, response.examples, response.message = await calls.aside(save, ends_with_session=False)
+        served = _check_allowed(calls)
+        labels = _labels(served, request.true_facts, request.false_facts)
+        if isinstance(request, CorrectAnswer.Request):
+            frame = _answered(calls, request.stamp, request.camera)[1]
+        else:
+            frame = await calls.on_frames(request, at_once(examples.unspoilt_frame), request.camera)
+        save = partial(examples.save, served, [(frame, labels)])
+        images, response.examples, response.message = await calls.aside(save, ends_with_session=False)
     except Exception as error:
         return failed(response, error)
-    response.image = str(image)
+    response.image = images[0]
+    return response
+
+
+async def report_action(calls: Calls, request: Any, response: Any) -> Any:
+    try:
+        served, camera, shown = _check_allowed(calls), request.camera, []
+        if not request.preconditions and not request.effects:
+            raise InvalidRequestError("there is no label. Give preconditions or effects")
+        if not nanoseconds(request.not_before):
+            request.not_before = calls.node.get_clock().now().to_msg()
+        before, after = (_labels(served, one) if one else {} for one in (request.preconditions, request.effects))
+        if before:
+            camera, frame = _answered(calls, request.before, camera)
+            if frame.taken(calls.settings()) >= nanoseconds(request.not_before):
+                raise InvalidRequestError("`before` is past the action's end. Give the stamp of an earlier answer")
+            shown.append((frame, before))
+        if after:
+            shown.append((await calls.on_frames(request, at_once(examples.unspoilt_frame), camera), after))
+        group = f"{nanoseconds(request.not_before) / SECOND:.3f}: {' '.join(request.action[:MAX_NAME].split())}"
+        save = partial(examples.save, served, shown, group)
+        response.images, response.examples, response.message = await calls.aside(save, ends_with_session=False)
+    except Exception as error:
+        return failed(response, error)
     return response
 
 

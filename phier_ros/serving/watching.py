@@ -164,7 +164,7 @@ class Watcher:
             if frame.arrival == entry.used.get(camera) or taken < entry.watch.not_before:
                 return None
         entry.used, views, objects = snapshot.arrivals, self._inference.views(snapshot), []
-        readings = yield from self._inference.ask(snapshot, queries, views)
+        readings = yield from self._inference.ask(snapshot, queries, views, watched=True)
         if entry.topics and entry.topics.wanted:
             objects = [Objects(camera=camera, reason=str(error)) for camera, error in snapshot.left_out.items()]
             for camera, frame in snapshot.frames.items():

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
-from pathlib import Path
 
+from phier.core.instance import Box
 from phier.core.observation import Observation
 from phier.core.quality import find_flaw
 from phier.core.query import Fact, name_key, parse_query
@@ -30,20 +30,35 @@ def read_labels(true_facts: Sequence[str], false_facts: Sequence[str]) -> dict[F
 
 def unspoilt_frame(snapshot: Snapshot) -> Frame:
     (frame,) = snapshot.frames.values()
-    if flaw := find_flaw(frame.picture):
-        raise BrokenFrameError(str(flaw))
+    _check_unspoilt(frame)
     return frame
 
 
-def save(served: ServedModel, frame: Frame, labels: Mapping[Fact, bool]) -> tuple[Path, int, str]:
-    """Give the picture's file, the number of examples, and what the caller should know."""
+def _check_unspoilt(frame: Frame) -> None:
+    if flaw := find_flaw(frame.picture):
+        raise BrokenFrameError(str(flaw))
+
+
+def save(
+    served: ServedModel, shown: Sequence[tuple[Frame, Mapping[Fact, bool]]], group: str | None = None
+) -> tuple[list[str], int, str]:
+    """Give the pictures' files, the number of examples, and what the caller should know."""
+    for frame, _ in shown:
+        _check_unspoilt(frame)
+    with served.teaching_errors():
+        new = _new_predicates(served, {fact: label for _, labels in shown for fact, label in labels.items()})
+        lacks = {f"saved without depth: {frame.range.fault}": None for frame, _ in shown if frame.range.fault}
+        saved = [
+            served.folder.save_example(frame.picture, labels, _boxes(frame, labels), **frame.geometry, group=group)
+            for frame, labels in shown
+        ]
+    return [str(image) for image, _ in saved], saved[-1][1], "; ".join(filter(None, (new, *lacks)))
+
+
+def _boxes(frame: Frame, labels: Mapping[Fact, bool]) -> dict[str, Box]:
     named = {name_key(name) for fact in labels for name in fact.arguments}
     given = Observation.of(frame.picture, frame.objects).objects
-    boxes = {name: each[0].box for name, each in given.items() if len(each) == 1 and name_key(name) in named}
-    with served.teaching_errors():
-        lack = frame.range.fault and f"saved without depth: {frame.range.fault}"
-        message = "; ".join(filter(None, (_new_predicates(served, labels), lack)))
-        return *served.folder.save_example(frame.picture, labels, boxes, **frame.geometry), message
+    return {name: each[0].box for name, each in given.items() if len(each) == 1 and name_key(name) in named}
 
 
 def _new_predicates(served: ServedModel, labels: Mapping[Fact, bool]) -> str:

@@ -108,3 +108,15 @@ def test_a_fact_that_the_base_refuses_is_explained_once_and_holds_up_no_other(ca
     assert "only direct subtypes, so give mug the type item" in warning
     mended = True
     assert read(lambda queries: answers(queries, dict.fromkeys(queries, 5))) == {Atom("lifted", ("mug",)): True}
+
+
+def test_an_effect_that_the_camera_denies_is_reported_and_a_later_change_is_not():
+    def denied(query):
+        return [(one.query, one.truth.name) for _ in range(3) for one in (read(sees(query)), read.__self__.denied)[1]]
+
+    read = synchroniser(base := Base(Atom("open", ("Drawer",))))
+    assert denied("closed(drawer)") == []  # the problem's own fact was wrong
+    base.stored = {Atom("open", ("Drawer",))}
+    assert denied("closed(drawer)") == [("(open drawer)", "FALSE"), ("(not (closed drawer))", "FALSE")]
+    base.stored = {Atom("open", ("Drawer",))}
+    assert denied("open(drawer)") + denied("closed(drawer)") == []

@@ -191,3 +191,12 @@ def test_examples_that_cannot_help_are_refused(household, strangers, tmp_path):
         adapted(household, tmp_path / "same", [{"image": one.image, "facts": constant} for one in strangers[:5]])
     with pytest.raises(DatasetError, match="lies outside"):
         adapted(household, tmp_path / "box", [{"image": PHOTOGRAPH, "facts": {}, "boxes": {"zorp": [900, 0, 950, 9]}}])
+
+
+def test_it_lists_the_predicates_that_it_answers(household):
+    listed = {(one.name, one.arguments): one.meaning for one in household.predicates()}
+    assert listed["Closed", 1] == "the door, lid or drawer a is shut"
+    assert {("OnTop", 2), ("Contains", 2), ("Visible", 1)} <= listed.keys()
+    assert not {("OnTop", 1), ("Open", 2)} & listed.keys()
+    refusals = [household.refusal(f"{name}({', '.join(['box', 'cup'][:count])})") for name, count in listed]
+    assert not [one.reason for one in refusals if one is not None and one.reason.startswith("predicate")]

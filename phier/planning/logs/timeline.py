@@ -14,7 +14,7 @@ from phier.planning.meanings import Meanings, facts_of
 from phier.planning.model_terms import ModelTerms
 from phier.planning.pddl.task import Task
 
-SHARES_WORDS = "one of its objects shares its words with another"
+NOT_PLAIN = "one of its objects shares its words with another, or has `any` or `every`"
 SLACK = 1e-7  # seconds: 0.1 + 0.2 must not come after 0.3
 
 
@@ -44,9 +44,9 @@ class Timeline:
             for time, literals in ((one.start, one.action.preconditions), (one.end, one.action.effects)):
                 expected = reader.expectation(literals, {})
                 self.left_out |= expected.left_out | {
-                    text: SHARES_WORDS if each.doubt else EITHER
+                    text: NOT_PLAIN if each.claims else EITHER
                     for text, each in expected.literals.items()
-                    if each.doubt or not each.claims
+                    if not each.is_teachable
                 }
                 for query in map(parse_query, expected.labels):
                     said.setdefault(query.fact, []).append(Statement(time, not query.negated, one))

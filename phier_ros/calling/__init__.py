@@ -1,0 +1,1 @@
+"""The parts of the client. Nothing here imports torch."""
