@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from phier.core.errors import PhierError
 from phier.core.files import check_version
+from phier.core.yaml_text import load_yaml
 
 
 class Settings(BaseModel):
@@ -58,9 +59,8 @@ class _UniqueKeyLoader(yaml.SafeLoader):
 def read_yaml(kind: type[S], path: Path, newest: int, error: type[PhierError]) -> S:
     """Read a file that people write; one with no `format_version` has version 1."""
     try:
-        with path.open("rb") as stream:
-            content = yaml.load(stream, _UniqueKeyLoader)
-    except (OSError, RecursionError, ValueError, yaml.YAMLError) as cause:
+        content = load_yaml(path, _UniqueKeyLoader)
+    except (OSError, ValueError, yaml.YAMLError) as cause:
         raise error(f"cannot read {path} as YAML: {cause}") from cause
     if not isinstance(content, dict):
         raise error(f"{path} must hold `key: value` lines")

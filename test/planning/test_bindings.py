@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from problems import DOMAIN, ERRAND, KITCHEN, THREE, answers, blocks, make
 
 from phier import PhierError, Truth
+from phier.planning.bindings import Bindings
 from phier.planning.formula import read_formula
 from phier.predicates.decide.fuse import judged
 
@@ -116,3 +117,24 @@ def test_a_name_that_the_problem_lacks_is_reported_with_the_nearest(caplog):
         ["the bindings have objects: cup_l", "which the problem lacks. Nearest: cup_1"],
         ["the bindings have types: furnitur", "which the domain lacks. Nearest: furniture"],
     ]
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        (["a0: &a0 [x]", *(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]" for n in range(12))], "aliases repeat"),
+        (["a0: &a0 {x: y}", *(f"a{n + 1}: &a{n + 1} {{<<: [{f'*a{n}, ' * 9}]}}" for n in range(12))], "aliases repeat"),
+        (["on(?a, ?b): &a [*a]"], "refers to itself"),
+        ([f"on(?a, ?b): {'[' * 200}x{']' * 200}"], "nested more than 50"),
+        ([f"on(?a, ?b): {'[' * 700}x{']' * 700}"], "nested more than 50"),
+    ],
+)
+def test_yaml_that_stands_for_more_than_can_be_read_is_refused(tmp_path, lines, cause):
+    (file := tmp_path / "bindings.yaml").write_text("\n  ".join(["predicates:", *lines]))
+    with pytest.raises(PhierError, match=cause):
+        Bindings.read(file)
+
+
+def test_plain_aliases_are_read(tmp_path):
+    (file := tmp_path / "bindings.yaml").write_text("predicates:\n  up(?a): &up Lifted(?a)\n  held(?a): *up")
+    assert list(Bindings.read(file).predicates.values()) == ["Lifted(?a)"] * 2

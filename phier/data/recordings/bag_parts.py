@@ -10,6 +10,7 @@ from tempfile import NamedTemporaryFile
 import yaml
 
 from phier.core.errors import DatasetError
+from phier.core.yaml_text import load_yaml
 from phier.data.recordings import mcap_file, ros1_file, sqlite_file
 from phier.data.recordings.chunks import unpack
 from phier.data.recordings.frame import Damage
@@ -61,7 +62,7 @@ def _parts(source: Path) -> list[Path]:
 def _listed(metadata: Path) -> list[str]:
     """All that the metadata is needed for is to tell which parts are gone."""
     try:
-        paths = yaml.safe_load(metadata.read_bytes())["rosbag2_bagfile_information"]["relative_file_paths"]
+        paths = load_yaml(metadata)["rosbag2_bagfile_information"]["relative_file_paths"]
         return [PureWindowsPath(path).name for path in paths] if isinstance(paths, list) else []
     except (OSError, LookupError, TypeError, ValueError, yaml.YAMLError):
         return []

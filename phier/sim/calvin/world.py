@@ -10,6 +10,7 @@ import numpy as np
 import yaml
 
 from phier.core.errors import DatasetError, MissingExtraError
+from phier.core.yaml_text import load_yaml
 from phier.sim.camera import Camera
 
 COLOURS = ("red", "blue", "pink")
@@ -65,8 +66,8 @@ class World:
 
     def _load(self, assets: Path, scene: str) -> None:
         sim = self.sim
-        config = yaml.safe_load((assets / scene_file(scene)).read_bytes())
-        camera = yaml.safe_load((assets / CAMERA_FILE).read_bytes())
+        config = load_yaml(assets / scene_file(scene))
+        camera = load_yaml(assets / CAMERA_FILE)
         eye, target, up = (np.array(camera[key]) for key in ("look_from", "look_at", "up_vector"))
         self.camera = Camera(eye, target, up, camera["fov"], (camera["width"], camera["height"]))
 

@@ -10,6 +10,7 @@ import yaml
 
 from phier.core.errors import DatasetError
 from phier.core.observation import OVERHANG
+from phier.core.yaml_text import load_yaml
 from phier.data.importers.labels.export import Export, files_in, read_lines, split_of_folders
 from phier.data.importers.labels.sheet import Labelled, Mark, Sheet, around
 
@@ -59,7 +60,7 @@ def _read_classes(file: Path) -> _Classes | None:
     if file.suffix.lower() not in (".yaml", ".yml"):
         return _Classes(file, {str(number): name for number, name in enumerate(filter(None, read_lines(file)))})
     try:
-        content = yaml.load(file.read_bytes(), yaml.BaseLoader)  # so that a class named `on` or `no` stays text
+        content = load_yaml(file, yaml.BaseLoader)  # so that a class named `on` or `no` stays text
     except yaml.YAMLError as error:
         raise DatasetError(f"{file} is not YAML ({' '.join(str(error).split())}). Mend it") from error
     if not isinstance(content, dict) or not isinstance(names := content.get("names"), list | dict):
