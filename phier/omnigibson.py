@@ -24,6 +24,7 @@ __all__ = ["Recorder"]
 MAX_OBJECTS = 255  # a mask holds one byte a pixel
 # Each with its converse. OmniGibson's own Contains is about particles.
 RELATIONS = {"OnTop": "Under", "Inside": "Contains", "Touching": None, "NextTo": None}
+FILLABLE = ("fillable", "openfillable")  # the kinds of link in whose volume Inside looks
 STATES = {"Open": ("Open", "Closed"), "ToggledOn": ("TurnedOn", "TurnedOff")}
 
 
@@ -92,6 +93,17 @@ def _relation(state: Any, other: Any) -> Label:
         return None
 
 
+def _can_deny(inner: dict[str, Any], outer: dict[str, Any], container: Any) -> bool:
+    """Inside is false for whatever lies in a container with no fillable volume. Beyond its bounds, that is right."""
+    links = getattr(container, "links", {}).values()
+    if any(getattr(link, "is_meta_link", False) and link.meta_link_type in FILLABLE for link in links):
+        return True
+    if "AABB" not in inner or "AABB" not in outer:
+        return False
+    own, (low, high) = (np.array([corner.tolist() for corner in one["AABB"].get_value()]) for one in (inner, outer))
+    return not ((low <= own.mean(0)) & (own.mean(0) <= high)).all()
+
+
 def _read_facts(objects: dict[str, Any], boxes: dict[str, Box]) -> dict[Fact, bool]:
     states = {
         name: {kind.__name__: state for kind, state in getattr(thing, "states", {}).items()}
@@ -105,6 +117,8 @@ def _read_facts(objects: dict[str, Any], boxes: dict[str, Box]) -> dict[Fact, bo
     for a, b in permutations(objects, 2):
         for state in (state for state in RELATIONS if state in states[a] and state in states[b]):
             facts[Fact(state, (a, b))] = _relation(states[a][state], objects[b])
+            if state == "Inside" and not (facts[Fact(state, (a, b))] or _can_deny(states[a], states[b], objects[b])):
+                facts[Fact(state, (a, b))] = None
             if converse := RELATIONS[state]:
                 facts[Fact(converse, (b, a))] = facts[Fact(state, (a, b))]
         sides = sideways(boxes.get(a, UNSEEN), boxes.get(b, UNSEEN), facts.get(Fact("NextTo", (a, b))))

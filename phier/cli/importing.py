@@ -53,6 +53,9 @@ def register(commands: Commands) -> None:
     add = (labels := add_command(kinds, "labels", run_labels, "out")).add_argument
     add("source", metavar="EXPORT", type=Path, help="an export's .zip, its folder, or one of its files")
     add("--complete", action="store_true", help="every object has a box, so a name that has none in an image is absent")
+    add(
+        "--unticked-false", action="store_true", help="every checkbox was looked at, so one that is not ticked is false"
+    )
     add("--images", type=Path, metavar="DIR", help="where the images are, if not in the export")
     add(
         "--category",
@@ -137,7 +140,7 @@ def run_labels(options: argparse.Namespace) -> None:
     """Read boxes and labels in the formats COCO, YOLO, Pascal VOC and LabelMe."""
     from phier.data.importers.labels.importer import import_labels
 
-    given = options.images, options.category, options.query, options.complete
+    given = options.images, options.category, options.query, options.complete, options.unticked_false
     _show(options, import_labels(options.source, options.out, *given))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -142,3 +143,8 @@ def _strip_negations(text: str) -> tuple[str, bool]:
 
 def is_name(text: str) -> bool:
     return bool(_NAME.fullmatch(text))
+
+
+def as_name(text: str) -> str:
+    """A tool's class, such as tv/monitor, in plain words. Empty if it has none."""
+    return name_words(re.sub(r"[^\w'.-]+", " ", unicodedata.normalize("NFC", text))).lstrip("'. ")

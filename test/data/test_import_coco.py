@@ -53,7 +53,7 @@ def test_cvat(run, tmp_path, caplog, given):
         marks = [(0, 0, LEFT, cvat(is_open=not index, color="Red")), (0, 1, RIGHT, cvat(on_top="drawer", note=""))]
         export(task / "annotations" / f"instances_{subset}.json", ["frame_000000.png"], ["Drawer", "RedCup"], marks)
     shutil.make_archive(task, "zip", task)
-    samples = run("coco", tmp_path / given)
+    samples = run("coco", tmp_path / given, "--unticked-false")
     assert [(shade(sample), sample.split, facts(sample)) for sample in samples] == [
         (0, "train", {"Open(drawer)": True, "OnTop(red cup, drawer)": True}),
         (1, "val", {"Open(drawer)": False, "OnTop(red cup, drawer)": True}),
@@ -61,6 +61,17 @@ def test_cvat(run, tmp_path, caplog, given):
     assert samples[0].boxes == {"drawer": (0, 1, 2, 4), "red cup": (5, 1, 7, 4)}
     assert samples[0].attributes == {"drawer": {"colour": "red"}}
     assert not caplog.text
+
+
+def test_a_checkbox_that_is_not_ticked_is_no_label(one, caplog):
+    boxes = cvat(open=False, lit=True, full="no", **{"OnTop(cup, drawer)": False})
+    assert facts(one(["drawer"], [(0, LEFT, boxes)])) == {"Lit(drawer)": True, "Full(drawer)": False}
+    assert "left out 2 checkboxes that are not ticked" in caplog.text
+
+
+def test_an_image_with_too_many_boxes_is_refused(one):
+    marks = [(0, [index / 4000, 1, 0.01, 3], {}) for index in range(20_000)]
+    assert "a.png has 20000 shapes, and the limit is 1000" in one(["cup"], marks)
 
 
 def test_label_studio(run, tmp_path, caplog):

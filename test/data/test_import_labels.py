@@ -110,7 +110,9 @@ def test_labelme(run, write, caplog):
         flags={"Lit(lamp)": False, "OnTop(cup, plate)": True},
         imagePath="..\\photos\\a.png",
     )
-    (sample,) = run("labels", write({"photos/a.png": 1, "json/a.json": content}))
+    source = write({"photos/a.png": 1, "json/a.json": content})
+    assert facts(run("labels", source, out="ticked")[0]) == {"OnTop(cup, plate)": True}
+    (sample,) = run("labels", source, "--unticked-false")
     assert sample.boxes == {"cup": CUP, "plate": (1, 1, 5, 5), "sofa": (0, 1, 7, 4)}
     assert facts(sample) == {"Full(cup)": False, "Lit(lamp)": False, "OnTop(cup, plate)": True}
     assert "left out 1 points and lines" in caplog.text

@@ -85,6 +85,17 @@ def test_a_thing_that_may_be_beneath_another_is_not_labelled_as_not_under_it(tmp
     }
 
 
+@pytest.mark.parametrize(("link", "x", "label"), [("fillable", 1, False), ("lights", 1, None), ("lights", 5, False)])
+def test_a_container_with_no_fillable_volume_denies_nothing_within_its_bounds(tmp_path, link, x, label):
+    cup, bowl = thing("cup_1", Inside=[]), thing("cabinet_2", Inside=[])
+    bowl.links = {"meta": SimpleNamespace(is_meta_link=True, meta_link_type=link)}
+    for one, corners in ((cup, [[x, 1, 1], [x + 1, 2, 2]]), (bowl, [[0, 0, 0], [4, 4, 4]])):
+        one.states[type("AABB", (), {})] = SimpleNamespace(get_value=torch.tensor(corners).unbind)
+    Recorder(tmp_path).record(sensor(), {"cup": cup, "bowl": bowl})
+    facts = {str(fact): label for fact, label in read_dataset(tmp_path)[0].facts.items()}
+    assert (facts.get("Inside(cup, bowl)"), facts.get("Contains(bowl, cup)")) == (label, label)
+
+
 def test_wrong_use_is_refused(tmp_path):
     with pytest.raises(PhierError, match="seg_instance"):
         Recorder(tmp_path).record(SimpleNamespace(get_obs=dict), OBJECTS)

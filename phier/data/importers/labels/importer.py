@@ -43,6 +43,7 @@ def import_labels(
     meanings: Sequence[tuple[str, str]],
     queries: Sequence[str],
     complete: bool = False,
+    unticked_false: bool = False,
 ) -> Imported:
     """`meanings` gives categories, by name, another name or a query. `queries` get rows in a CSV to fill in.
 
@@ -58,7 +59,7 @@ def import_labels(
                 f"{source} holds no COCO JSON, LabelMe, Pascal VOC or YOLO labels. Export in one of these formats"
             )
         left_out: Counter[str] = Counter()
-        interpreter = Interpreter(meanings, left_out)
+        interpreter = Interpreter(meanings, left_out, unticked_false)
         interpreter.check_given(labelled.categories)
         found, warnings = _read_images(export, labelled, interpreter, left_out)
         if not found:

@@ -12,11 +12,13 @@ from functools import partial
 
 from phier.core.errors import ConfigError, DatasetError, QueryError
 from phier.core.instance import Box
-from phier.core.query import Fact, Query, Term, is_name, name_key, name_words, parse_query
+from phier.core.query import Fact, Query, Term, as_name, is_name, name_key, name_words, parse_query
 from phier.data.importers.labels.sheet import Mark
 from phier.predicates.hierarchy import Hierarchy
 from phier.storage.shipped import HIERARCHY
 
+MAX_MARKS = 1000  # in one image; each box is compared with the others of its name
+_UNTICKED = "checkboxes that are not ticked. If each was looked at and means false, add --unticked-false"
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _TOOLS_OWN = {"occluded", "rotation", "trackid", "keyframe", "outside", "truncated", "difficult", "iscrowd", "score"}
 _NO_VALUE = ("", "__undefined__", "none", "unknown")
@@ -48,10 +50,10 @@ class Labels:
 
 
 class Interpreter:
-    def __init__(self, meanings: Sequence[tuple[str, str]], left_out: Counter[str]) -> None:
+    def __init__(self, meanings: Sequence[tuple[str, str]], left_out: Counter[str], unticked_false: bool) -> None:
         """`meanings` are the user's, for categories by name. `left_out` counts what is not imported, by its cause."""
         self._given = {name_key(name): (name, _given_meaning(text)) for name, text in meanings}
-        self._hierarchy, self._left_out = Hierarchy.read(HIERARCHY), left_out
+        self._hierarchy, self._left_out, self._unticked_false = Hierarchy.read(HIERARCHY), left_out, unticked_false
 
     def check_given(self, categories: Sequence[str]) -> None:
         names = {name_key(category): category for category in categories}
@@ -61,8 +63,7 @@ class Interpreter:
     def meaning(self, category: str) -> str | Query:
         if given := self._given.get(name_key(category)):
             return given[1]
-        name = unicodedata.normalize("NFC", category)
-        if meaning := _query(name) or name_words(re.sub(r"[^\w'.-]+", " ", name)).lstrip("'. "):
+        if meaning := _query(unicodedata.normalize("NFC", category)) or as_name(category):
             return meaning
         raise DatasetError(f"the category {category!r} is no name. Say what it is, with --category")
 
@@ -74,6 +75,10 @@ class Interpreter:
         return names
 
     def labels(self, marks: Sequence[Marked], where: str) -> Labels:
+        if len(marks) > MAX_MARKS:
+            raise DatasetError(
+                f"{where} has {len(marks)} shapes, and the limit is {MAX_MARKS}. Remove or cut up the image"
+            )
         labels, objects = Labels(), _number(marks)
         several = {name.partition("#")[0] for name, _ in objects if name and "#" in name}
         for mark, (name, box) in zip(marks, objects, strict=True):
@@ -89,11 +94,11 @@ class Interpreter:
         return labels
 
     def _queries(self, mark: Marked, name: str | None, labels: Labels) -> Iterator[Query]:
-        if isinstance(mark.meaning, Query):
+        if isinstance(mark.meaning, Query) and (mark.source.holds or self._takes_unticked()):
             yield from self._with_opposite(Query(mark.meaning.fact, mark.meaning.negated == mark.source.holds))
         for key, value in mark.source.attributes.items():
             text = str(value).strip().lower()
-            if name_key(key) in _TOOLS_OWN or text in _NO_VALUE:
+            if name_key(key) in _TOOLS_OWN or text in _NO_VALUE or (text == "false" and not self._takes_unticked()):
                 continue
             predicate = re.sub(r"^is ", "", name_words(key))
             known, label = self._hierarchy.find(predicate), _TRUTHS.get(text)
@@ -109,6 +114,12 @@ class Interpreter:
                 labels.attributes.setdefault(name, {})["colour" if predicate == "color" else predicate] = text
                 if predicate in ("state", "status") and (state := self._hierarchy.find(text)):
                     yield from self._with_opposite(Query(Fact(state, (name,))))
+
+    def _takes_unticked(self) -> bool:
+        """The tools write false for a checkbox that nobody touched, too."""
+        if not self._unticked_false:
+            self._left_out[_UNTICKED] += 1
+        return self._unticked_false
 
     def _with_opposite(self, query: Query) -> Iterator[Query]:
         """A choice among states marks only what holds, and learning needs false examples too."""
