@@ -5,6 +5,7 @@ from __future__ import annotations
 import traceback
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,7 @@ from phier_ros.action import Adapt, WaitForCondition
 from phier_ros.answering.inference import Inference
 from phier_ros.common.parameters import NodeSettings, Parameters
 from phier_ros.inputs.decoding import Decoder, make_decoder
+from phier_ros.outputs.bond import Bond
 from phier_ros.outputs.certificate import certificate_status
 from phier_ros.outputs.debug_image import DebugImage
 from phier_ros.outputs.diagnostics import Diagnostics, Status
@@ -69,6 +71,10 @@ class ClassifierNode(LifecycleNode):
         self._facts = conditions.WatchedFacts(self._calls)
         self._debug_image, self._markers = DebugImage(self), Markers(self, self.settings.read)
         self._diagnostics = Diagnostics(self, self._statuses)
+        self._bond: Bond | None = None
+        if not self.settings.read().autostart:
+            with suppress(ImportError):  # then there is no Nav2 to want it
+                self._bond = Bond(self, lambda: self._calls.session is not None)
         self._service_change_state.callback = partial(self._change_state, self._service_change_state.callback)
         self._resender = Resender(self)
         self._resender.guard(self.services)
@@ -146,6 +152,8 @@ class ClassifierNode(LifecycleNode):
     def destroy_node(self) -> None:
         """rclpy leaves actions and the state machine alive. DDS would then keep its shared memory past the process."""
         self._diagnostics.close()
+        if self._bond:
+            self._bond.close()
         for server in self._servers:
             if isinstance(server, ActionServer):
                 server.destroy()

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import array
-import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -16,17 +15,13 @@ from sensor_msgs.msg import RegionOfInterest
 
 from phier.core.errors import RequestError
 from phier.core.instance import Extent, Instance
-from phier.core.observation import Outline, box_around
+from phier.core.observation import box_around
 from phier_ros import msg
 
 try:
     vision: Any = import_module("vision_msgs.msg")
 except ImportError:
     vision = None
-
-MAX_MASKS = 256  # in a message from a detector; each grows to the size of the frame
-
-Given = dict[str, list[Outline]]
 
 
 def to_message(instance: Instance, with_mask: bool = True) -> Any:
@@ -110,42 +105,3 @@ def to_detections_3d(objects: Any) -> Any:
         detection.results[0].pose.pose = Pose(position=instance.position, orientation=instance.orientation)
         detections.detections.append(detection)
     return detections
-
-
-def _read_objects(message: Any, width: int, height: int) -> Given:
-    if (message.width, message.height) not in ((0, 0), (width, height)):
-        raise RequestError(
-            f"they are of a frame of {message.width} x {message.height}, and the camera's is {width} x {height}. "
-            "Give them in the camera's pixels"
-        )
-    if message.reason and not (message.names or message.instances):
-        raise RequestError(f"the detector looked for nothing, and says: {message.reason:.200}")
-    if sum(bool(instance.mask) for instance in message.instances) > MAX_MASKS:
-        raise RequestError(f"there are more than {MAX_MASKS} masks, which is the limit. Give fewer, or boxes")
-    given: Given = {name: [] for name in message.names}
-    for instance in message.instances:
-        outline = whole_mask(instance, width, height) if instance.mask else instance.box.tolist()
-        given.setdefault(instance.name, []).append(outline)
-    return given
-
-
-def _read_detections(message: Any, width: int, height: int) -> Given:
-    """A detection counts under its best class, and a turned box as the upright one around it."""
-    given: Given = {}
-    for detection in message.detections:
-        if not detection.results:
-            continue
-        box, best = detection.bbox, max(detection.results, key=lambda result: result.hypothesis.score)
-        turn = box.center.theta if math.isfinite(box.center.theta) else math.nan
-        cos, sin, middle = abs(math.cos(turn)), abs(math.sin(turn)), box.center.position
-        across, down = (box.size_x * cos + box.size_y * sin) / 2, (box.size_x * sin + box.size_y * cos) / 2
-        corners = [middle.x - across, middle.y - down, middle.x + across, middle.y + down]
-        given.setdefault(best.hypothesis.class_id, []).append(corners)
-    return given
-
-
-# What a detector may send: by the name of the type, its class and what reads it for a frame's width and height.
-DETECTOR_TYPES: dict[str, tuple[type, Callable[[Any, int, int], Given]]] = {
-    "phier_ros/msg/Objects": (msg.Objects, _read_objects),
-    **({"vision_msgs/msg/Detection2DArray": (vision.Detection2DArray, _read_detections)} if vision else {}),
-}

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import Literal
 
-from pydantic import ConfigDict, Field, FiniteFloat, field_validator, model_validator
+from pydantic import ConfigDict, Field, FiniteFloat, NonNegativeInt, field_validator, model_validator
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
@@ -80,6 +80,15 @@ class NodeSettings(Settings):
     given_names: list[str] = Field(
         [], max_length=MAX_NAMES, description="Names that only your detector looks for: absent unless it sends them."
     )
+    given_classes: list[str] = Field(
+        [], description="Your detector's class names, in order from 0, if it sends their numbers."
+    )
+    given_size: list[NonNegativeInt] = Field(
+        [], description="The width and height of the picture that its Detection2D boxes are in. [0, 0] is the camera's."
+    )
+    given_fit: Literal["", "stretch", "letterbox", "crop"] = Field(
+        "", description="How the camera's picture became that one, if their shapes differ: stretch, letterbox or crop."
+    )
     image_transport: Literal["both", "raw", "compressed"] = Field(
         "both", description="Listen on image (raw), on image/compressed (compressed), or on both."
     )
@@ -123,14 +132,14 @@ class NodeSettings(Settings):
         listed = _listed(value)
         return [one for one in dict.fromkeys(listed) if one != ""] if isinstance(listed, list) else listed
 
-    @field_validator("depths", "camera_infos", "given_objects", mode="before")
+    @field_validator("depths", "camera_infos", "given_objects", "given_classes", mode="before")
     @classmethod
-    def _one_for_each_camera(cls, value: object) -> object:
-        """An empty name leaves a camera out, and keeps the later topics with their own cameras."""
+    def _in_their_places(cls, value: object) -> object:
+        """An empty name leaves a camera or a class out, and keeps the later ones in their places."""
         listed = _listed(value)
         return listed if not isinstance(listed, list) or any(one != "" for one in listed) else []
 
-    @field_validator("up", "depth_scale", mode="before")
+    @field_validator("up", "depth_scale", "given_size", mode="before")
     @classmethod
     def _as_ros_gives_numbers(cls, value: object) -> object:
         return [] if value is None else list(value) if isinstance(value, array.array) else value
@@ -171,6 +180,8 @@ class NodeSettings(Settings):
             raise ValueError(f"depth_scale has {len(self.depth_scale)} numbers. Give one, or a list as long as depths")
         if len(self.up) % 3 or len(self.up) > 3 * len(self.cameras):
             raise ValueError(f"up has {len(self.up)} numbers. Give three for each camera, such as [0.0, -1.0, 0.0]")
+        if len(self.given_size) not in (0, 2) or self.given_size.count(0) == 1:
+            raise ValueError(f"given_size is {self.given_size}. Give a width and a height, such as [640, 640]")
         if wrong := [name for name in self.given_names if not is_name(name)]:
             raise ValueError(f"given_names has {wrong[0]!r:.40}, which is not an object's name. Use plain words")
         return self

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,8 +17,8 @@ from rclpy.serialization import deserialize_message
 from phier.core.errors import RequestError
 from phier.core.observation import Observation
 from phier_ros.common.errors import BrokenFrameError
-from phier_ros.common.instances import DETECTOR_TYPES, Given
 from phier_ros.common.parameters import NodeSettings
+from phier_ros.inputs.detector_messages import DETECTOR_TYPES, Given
 from phier_ros.inputs.frames import SECOND, Frame, read_stamp
 
 DISCOVERY_PERIOD = 0.25  # seconds between looks for the detector, whose publisher tells the type of the topic
@@ -95,13 +95,12 @@ class GivenObjects:
             self._early.append((stamp, serialised))
 
     def _pair(self, frame: Frame, serialised: bytes) -> None:
-        self._on_pair(replace(frame, read_objects=partial(self._read, serialised, self._settings().given_names)))
+        self._on_pair(replace(frame, read_objects=partial(self._read, serialised)))
 
-    def _read(self, serialised: bytes, names: Sequence[str], picture: Any) -> Given:
+    def _read(self, serialised: bytes, picture: Any) -> Given:
         (kind, read), (height, width, _) = DETECTOR_TYPES[self._type], picture.shape
         try:
-            given: Given = {name: [] for name in names}
-            given |= read(deserialize_message(serialised, kind), width, height)
+            given = read(deserialize_message(serialised, kind), width, height, self._settings())
             Observation.of(picture, given)
         except (RequestError, RuntimeError, ValueError) as error:
             raise BrokenFrameError(f"broken objects on {self.topic}: {error}") from error

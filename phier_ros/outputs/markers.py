@@ -76,6 +76,7 @@ def _relations(instances: Sequence[Instance], answers: Sequence[Answer]) -> Iter
 
 
 def _text(namespace: str, text: str, place: np.ndarray, colour: Any) -> Any:
-    marker = Marker(ns=namespace, type=Marker.TEXT_VIEW_FACING, text=text, scale=as_size([0, 0, TEXT]), color=colour)
+    size = as_size([TEXT / 2, TEXT, TEXT])  # RViz takes x as the width of a space, and over a metre for 0
+    marker = Marker(ns=namespace, type=Marker.TEXT_VIEW_FACING, text=text, scale=size, color=colour)
     marker.pose.position = as_point(place)
     return marker

@@ -1,6 +1,7 @@
 """The service, called across processes over real DDS."""
 
 import math
+import re
 import signal
 import time
 
@@ -35,6 +36,18 @@ from phier.storage.shipped import CONFIG
 from phier_ros.common.parameters import NodeSettings
 
 OPEN = ["Open(drawer)"]
+# The node as beside Nav2. Its package `bond` has no wheel, so the heartbeats go to the log.
+BONDED = """
+import sys, types
+from rclpy.node import Node
+from phier_ros.classifier import main
+sys.modules["bond.msg"], create = types.SimpleNamespace(Status=dict), Node.create_publisher
+def publisher(node, kind, topic, *more, **options):
+    log = lambda one: print("beat", topic, one["id"], one["instance_id"], one["active"], flush=True)
+    return types.SimpleNamespace(publish=log) if kind is dict else create(node, kind, topic, *more, **options)
+Node.create_publisher = publisher
+main()
+"""
 
 pytestmark = pytest.mark.usefixtures("ros")
 
@@ -206,15 +219,20 @@ def test_silence_names_the_topic_the_publishers_and_the_mismatch(toy_folder, box
 
 
 def test_lifecycle_under_a_manager(toy_folder, box, tmp_path):
-    with toy_rig(tmp_path / "late", "--params-file", str(CONFIG / "classifier.yaml"), autostart="false") as rig:
+    def bonds(active):
+        return set(re.findall(rf"beat bond phier (\S+) {active}", rig.log))
+
+    options = {"autostart": "false", "program": ("-c", BONDED)}
+    with toy_rig(tmp_path / "late", "--params-file", str(CONFIG / "classifier.yaml"), **options) as rig:
         rig.play(box)
         assert not rig.transition("configure")
         assert "there is no model" in rig.status("model")[0].message
         assert all(rig.set("model", name).successful for name in ("calvin", str(tmp_path / "late")))
         (tmp_path / "late").symlink_to(toy_folder)
         assert rig.transition("configure")
-        assert not rig.client.service_is_ready()
+        assert not (rig.client.service_is_ready() or bonds(True))
         assert rig.transition("activate")
+        first = wait_until(lambda: bonds(True))
         assert rig.ready().ask_now(LIFTED).error_code == ErrorCode.OK
 
         waiting = rig.send(LIFTED, rig.now() + 1000 * SECOND, timeout=1000)
@@ -222,7 +240,9 @@ def test_lifecycle_under_a_manager(toy_folder, box, tmp_path):
         assert rig.transition("deactivate")
         check_failure(rig.result(waiting), ErrorCode.ERROR_INACTIVE, "not active")
         check_failure(rig.ask(LIFTED), ErrorCode.ERROR_INACTIVE, "not active")
+        assert wait_until(lambda: bonds(False)) == first
         assert all(map(rig.transition, ["cleanup", "configure", "activate"]))
+        wait_until(lambda: bonds(True) > first)
         assert rig.ask_now(LIFTED).error_code == ErrorCode.OK
 
 

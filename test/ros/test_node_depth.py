@@ -150,6 +150,7 @@ def test_watched_objects_and_true_relations_are_published_in_space(rig, toy):
     rig.call(WatchPredicates, "watch", queries=[])
     assert (clear.action, {one.header.frame_id for one in markers}) == (Marker.DELETEALL, {FRAME})
     assert [one.text for one in markers if one.text] == ["red box#1", "blue box#1", "LeftOf"]
+    assert all(0 < one.scale.x < one.scale.z for one in markers if one.text)  # the width of a space
     (arrow,) = (one for one in markers if one.type == Marker.ARROW)
     assert [one.x for one in arrow.points] == pytest.approx([-0.15, 0.15], abs=0.03)
     assert [one.scale.z for one in markers if one.type == Marker.CUBE] == pytest.approx([0.1, 0.1], abs=0.03)
