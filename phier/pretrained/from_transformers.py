@@ -20,6 +20,7 @@ from phier.core.errors import ModelError
 from phier.pretrained.backbone import Backbone, Preprocessing, last_block_by_token
 from phier.pretrained.blocks import Blocks
 from phier.pretrained.hub import locate, quiet_transformers
+from phier.pretrained.on_disk import map_weights
 
 WEIGHTS = ["model*.safetensors", "pytorch_model.bin"]  # transformers reads the second weights-only
 TOWERS = {
@@ -36,7 +37,11 @@ def load_pretrained(kind: str, folder: Path, **options: object) -> Any:
     """Load the transformers class named `kind` in float32, refusing to fill missing weights with random ones."""
     with quiet_transformers(), _naming_damage(folder), torch.random.fork_rng(devices=[]):
         model, report = getattr(transformers, kind).from_pretrained(
-            folder, local_files_only=True, output_loading_info=True, **options
+            folder,
+            local_files_only=True,
+            use_kernels=False,  # or it would fetch code from the hub, once a model on a GPU is trained
+            output_loading_info=True,
+            **options,
         )
     if report["missing_keys"]:
         raise ModelError(f"{folder} lacks weights such as {min(report['missing_keys'])}. Use a whole checkpoint")
@@ -47,7 +52,9 @@ def load_on_disk(kind: str, folder: Path, **options: object) -> Any:
     """A frozen model that seldom runs, such as a text tower. Each layer reads its weights when it does."""
     if _LOADS_FROM_DISK and any(folder.glob(WEIGHTS[0])):  # the other format cannot be read in parts
         options |= {"device_map": {"": "disk"}, "dtype": torch.float32}
-    return load_pretrained(kind, folder, **options).requires_grad_(False)
+    model = load_pretrained(kind, folder, **options).requires_grad_(False)
+    map_weights(model)
+    return model
 
 
 def load_tokenizer(folder: Path) -> Any:

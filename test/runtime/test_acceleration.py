@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import sys
 from pathlib import Path
 from unittest import mock
 
@@ -84,6 +85,20 @@ def test_no_checkpoint_stays_in_memory_and_names_keep_their_embeddings(tmp_path,
         assert not mapped(encoder.folder)
     torch.testing.assert_close(detector.propose(noise(1)[0]).boxes, boxes, atol=0.03, rtol=0)
     assert ("openvino" in detector.runtime) == bfloat16
+
+
+def test_new_names_leave_nothing_behind_in_the_text_towers(tmp_path):
+    def blocks_after(names):
+        for name in names:
+            backbone.encode_names([name])
+            detector.encode_names([name])
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    backbone = load_backbone(toys.tiny_clip(tmp_path / "backbone"), None, CPU)
+    detector = OwlVit(toys.tiny_detector(tmp_path / "detector"), None)
+    warm = blocks_after("abcdefghij")
+    assert blocks_after("klmnopqrst") - warm < 300  # the leak was two for each of a name's 74 tensors
 
 
 @pytest.mark.parametrize("stored", ["float16", "pickle"])
