@@ -105,21 +105,20 @@ def letters():
     return transformers.CLIPTokenizer(vocab=vocabulary, merges=[]), text
 
 
-def tiny_clip(folder):
+def tiny_clip(folder, width=24):
     torch.manual_seed(0)
     tokenizer, text = letters()
     vision = TOWER | {"image_size": SIZE, "patch_size": 16}
-    config = transformers.CLIPConfig(vision_config=vision, text_config=text, projection_dim=24)
+    config = transformers.CLIPConfig(vision_config=vision, text_config=text, projection_dim=width)
     return _save(transformers.CLIPModel(config), folder, tokenizer)
 
 
-def tiny_detector(folder):
+def tiny_detector(folder, width=32):
     torch.manual_seed(0)
     tokenizer, text = letters()
     vision = TOWER | {"image_size": SIZE, "patch_size": 16}
-    config = transformers.OwlViTConfig(
-        vision_config=vision, text_config=text | {"max_position_embeddings": 32}, projection_dim=32
-    )
+    text |= {"max_position_embeddings": 32, "hidden_size": width}
+    config = transformers.OwlViTConfig(vision_config=vision, text_config=text, projection_dim=width)
     return _save(transformers.OwlViTForObjectDetection(config), folder, tokenizer)
 
 

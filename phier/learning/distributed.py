@@ -101,12 +101,11 @@ class Gradients:
 @contextmanager
 def joined(device: str) -> Iterator[tuple[Processes, torch.device]]:
     """The job's processes, and this one's device. Under torchrun, each process of a machine takes a GPU of its own."""
-    chosen = choose_device(device)
     if int(os.environ.get("WORLD_SIZE", "1")) == 1 or "LOCAL_RANK" not in os.environ:
-        yield Processes(), chosen
+        yield Processes(), choose_device(device)
         return
+    chosen = choose_device(device, int(os.environ["LOCAL_RANK"]))
     if chosen.type == "cuda":
-        chosen = choose_device(f"cuda:{(chosen.index or 0) + int(os.environ['LOCAL_RANK'])}")
         torch.cuda.set_device(chosen)
     distributed.init_process_group("nccl" if chosen.type == "cuda" else "gloo", timeout=PATIENCE)
     try:

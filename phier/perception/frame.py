@@ -16,7 +16,7 @@ from phier.core.quality import find_flaw
 from phier.nn.network import Network
 from phier.perception.cloud import Cloud
 from phier.perception.runner import Runner, finite
-from phier.pretrained.backbone import Features, as_tensor, resize
+from phier.pretrained.backbone import Features, resize
 from phier.pretrained.owl_vit import OwlVit, Proposals
 
 Value = TypeVar("Value")
@@ -81,7 +81,7 @@ class Frame:
     def proposals(self, detector: OwlVit) -> Proposals:
         if self.stored_proposals:
             return self.stored_proposals(detector)
-        return self.run(_propose, detector, as_tensor(self.observation.pixels).to(detector.device))
+        return self.run(detector.propose, resize(self.observation.pixels, detector.preprocessing.size, detector.device))
 
     def _cloud(self) -> Cloud | None:
         depth, intrinsics = self.observation.depth, self.observation.intrinsics
@@ -95,7 +95,3 @@ class Frame:
 def _measure(network: Network, features: Features) -> Tensor:
     parts = network.frame_distance(features.pooled), features.grey(), features.blank()
     return torch.cat([part.float() for part in parts])
-
-
-def _propose(detector: OwlVit, picture: Tensor) -> Proposals:
-    return detector.propose(resize(picture, detector.preprocessing.size, picture.device))

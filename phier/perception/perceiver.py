@@ -8,7 +8,6 @@ from functools import cache, partial
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from phier.core.errors import RequestError
 from phier.core.observation import Observation, Region
@@ -21,7 +20,7 @@ from phier.perception.outliner import Outliner
 from phier.perception.runner import Runner
 from phier.perception.scene import Scene
 from phier.perception.settings import Finding
-from phier.pretrained.backbone import Backbone, Features, as_tensor, resize
+from phier.pretrained.backbone import Backbone, Features, resize
 from phier.pretrained.vit import ImageEncoder
 
 
@@ -43,7 +42,8 @@ class Perceiver:
 
     @torch.no_grad()
     def features(self, picture: np.ndarray) -> Features:
-        return self.runner(_encode, self.backbone, as_tensor(picture).to(self.backbone.device))
+        pixels = resize(picture, self.backbone.preprocessing.size, self.backbone.device)  # one graph for all sizes
+        return self.runner(self.backbone.encode_images, pixels[None])
 
     def scene(self, frame: Frame, first: Sequence[Detector] = (), crops: Crops | None = None) -> Scene:
         """The detectors in `first` are offered each name before any other. `crops` may hold those of earlier frames."""
@@ -60,7 +60,3 @@ class Perceiver:
         if regions and not self.network.encoder.reads_masks:
             raise RequestError("this model's encoder reads no masks, and so takes no objects. Use another model")
         return GivenObjects(regions), *self.detectors.values()
-
-
-def _encode(backbone: Backbone, picture: Tensor) -> Features:
-    return backbone.encode_images(resize(picture, backbone.preprocessing.size, picture.device)[None])

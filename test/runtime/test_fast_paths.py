@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 import torch
 import toys
+from fake_gpu import Capturable
 from PIL import Image
 from torch.fx.experimental.proxy_tensor import make_fx
-from torch.utils._python_dispatch import TorchDispatchMode
 
 import phier
 from phier.core.errors import ConfigError, ModelError, RequestError
@@ -81,18 +81,6 @@ def test_too_many_names_are_refused_before_any_is_encoded(household):
 def test_wrong_options_name_the_right_ones(options, cause):
     with pytest.raises(ConfigError, match=cause):
         phier.load("calvin", **options)
-
-
-class Capturable(TorchDispatchMode):
-    """Refuses what a CUDA graph cannot hold: reading a value, a shape that follows from values, a host tensor."""
-
-    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
-        aten, tags = torch.ops.aten, {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
-        if operation is aten.index.Tensor:
-            assert not any(index is not None and index.dtype == torch.bool for index in arguments[1])
-        else:
-            assert operation is not aten.lift_fresh.default and not tags & set(operation.tags), operation
-        return operation(*arguments, **options or {})
 
 
 def record_on_the_cpu(function, inputs):
