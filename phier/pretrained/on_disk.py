@@ -14,6 +14,8 @@ import torch
 from accelerate.utils import OffloadedWeightsLoader
 from torch import Tensor, nn
 
+from phier.core.errors import ModelError
+
 _FLOATS = {"F32": torch.float32, "F16": torch.float16, "BF16": torch.bfloat16}
 
 
@@ -39,9 +41,12 @@ class _Mapped(Mapping[str, Tensor]):
             and (entry := header(file)[1].get(listed.get("weight_name", key)))
             and entry["dtype"] in _FLOATS
         }
+        self._versions = {file: _version(file) for file, _, _ in self._entries.values()}
 
     def __getitem__(self, key: str) -> Tensor:
         file, start, entry = self._entries[key]
+        if _version(file) != self._versions[file]:
+            raise ModelError(f"{file} was changed or removed while its model was loaded. Restart the program")
         first, end = entry["data_offsets"]
         data = torch.from_numpy(np.memmap(file, np.uint8, "c", start + first, (end - first,)))
         return data.view(_FLOATS[entry["dtype"]]).view(entry["shape"]).float()
@@ -61,3 +66,11 @@ def _header(file: str) -> tuple[int, dict[str, Any]]:
     with Path(file).open("rb") as stream:
         size = int.from_bytes(stream.read(8), "little")
         return 8 + size, json.loads(stream.read(size))
+
+
+def _version(file: str) -> tuple[int, int] | None:
+    try:
+        status = Path(file).stat()
+    except FileNotFoundError:
+        return None
+    return status.st_size, status.st_mtime_ns

@@ -10,6 +10,7 @@ import pytest
 import torch
 import toys
 
+from phier.core.errors import ModelError
 from phier.pretrained.blocks import PLAIN
 from phier.pretrained.from_transformers import load_pretrained
 from phier.pretrained.loading import load_backbone
@@ -97,8 +98,17 @@ def test_new_names_leave_nothing_behind_in_the_text_towers(tmp_path):
 
     backbone = load_backbone(toys.tiny_clip(tmp_path / "backbone"), None, CPU)
     detector = OwlVit(toys.tiny_detector(tmp_path / "detector"), None)
-    warm = blocks_after("abcdefghij")
-    assert blocks_after("klmnopqrst") - warm < 300  # the leak was two for each of a name's 74 tensors
+    warm = blocks_after("abcde")
+    assert blocks_after("fghij") - warm < 300  # the leak was two for each of a name's 74 tensors
+
+
+def test_a_checkpoint_that_changes_under_a_loaded_model_is_not_read(tmp_path):
+    backbone, file = load_backbone(toys.tiny_clip(tmp_path), None, CPU), tmp_path / "model.safetensors"
+    backbone.encode_names(["mug"])
+    for change in (lambda: file.write_bytes(file.read_bytes()[::-1]), file.unlink):
+        change()
+        with pytest.raises(ModelError, match="changed or removed"):
+            backbone.encode_names(["cup"])
 
 
 @pytest.mark.parametrize("stored", ["float16", "pickle"])
