@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from phier.core.answer import Answer, Truth
 from phier.core.instance import Instance
 from phier.core.query import VISIBLE
-from phier.predicates.decide.fuse import fuse, has_say, log_odds
+from phier.predicates.decide.fuse import fuse, has_say, has_viewpoint, log_odds
 from phier_ros.answering.answered import AnsweredFrames
 from phier_ros.answering.reading import Reading
 from phier_ros.answering.streams import Streams
@@ -71,13 +71,19 @@ class Inference:
                 yield
             for answers, view in zip(said, views.values(), strict=True):
                 answers += view.recall(part) if recall else view.ask(part)
-        answers, arrivals = fuse(said) if len(said) > 1 else list(said[0]), snapshot.arrivals
+        lost = [
+            [Answer(query, reason=f"{name}: {why}") for query in queries] for name, why in snapshot.left_out.items()
+        ]
+        answers, arrivals = fuse(said + lost) if len(said + lost) > 1 else list(said[0]), snapshot.arrivals
         sources = (
             [_loudest(*each) for each in zip(answers, *said, strict=True)] if len(said) > 1 else [0] * len(queries)
         )
         if len(views) + len(snapshot.left_out) > 1:
             phrase = next(iter(views.values())).phrase
-            one_view = (any(phrase(str(one)).is_of_one_view for one in terms(query)) for query in queries)
+            one_view = (
+                has_viewpoint(query) or any(phrase(str(one)).is_of_one_view for one in terms(query))
+                for query in queries
+            )
             for row in compress(range(len(queries)), one_view):
                 fault = snapshot.left_out.get(self._first_camera)  # an id or "left" holds in one camera's frame only
                 answers[row], sources[row] = Answer(queries[row], reason=str(fault)) if fault else said[0][row], 0

@@ -10,7 +10,7 @@ from problems import unseen
 from scipy.special import expit
 
 from phier import Answer, Truth
-from phier.core.cause import Cause
+from phier.core.cause import BLANK, Cause
 from phier.planning import solver
 from phier.planning.solver import Count, Literal, most_probable
 from phier.predicates.calibration import Band
@@ -22,6 +22,23 @@ def test_a_view_that_does_not_show_an_object_has_no_say():
     assert fuse([[blind], [seen], [blind]]) == [seen]
     assert fuse([[unseen("q", 0.99)], [unseen("q", 0.95)]]) == [unseen("q", 0.97)]
     assert math.isnan(fuse([[Answer("q(", reason="malformed")]] * 2)[0].probability)
+
+
+@pytest.mark.parametrize("reason", ["frame spoilt: it is too dark", str(BLANK), "left: stale frame"])
+def test_nothing_is_said_of_all_that_is_in_view_while_a_view_is_blind(reason):
+    def fused(query, odds, reason=reason):
+        return fuse([[Answer(query, reason=reason)], [judged(query, odds)]])[0].truth.name
+
+    whole = [("Visible(cup)", -5), ("not Visible(cup)", 5), ("Full(any cup)", -5), ("Full(every cup)", 5)]
+    assert [fused(*one) for one in whole] == ["UNKNOWN"] * 4
+    assert [fused(query, -odds) for query, odds in whole] == ["TRUE", "FALSE", "TRUE", "FALSE"]
+    assert fused("Full(every cup)", 5, "object not seen: cup") == "TRUE"
+
+
+@pytest.mark.parametrize("query", ["LeftOf(a, b)", "(not (is-behind a b))", "OnRight(a, b)"])
+def test_left_and_in_front_are_as_the_first_view_sees_them(query):
+    for first in (unseen(query), judged(query, -2)):
+        assert fuse([[first], [judged(query, 6)], [judged(query, 6)]]) == [first]
 
 
 def test_views_outvote_and_cancel_each_other():

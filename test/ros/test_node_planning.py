@@ -57,6 +57,8 @@ def test_cameras_are_fused_and_a_blind_or_dead_one_has_no_say(pair, lifted):
     show(pair, None, lifted[False])
     reply = pair.ask_until(lambda reply: "left: stale frame" in reply.message, LIFTED)
     assert (reply.error_code, reply.states[0].truth) == (ErrorCode.OK, FALSE)
+    for state in pair.ask_now(["LeftOf(red box, blue box)", "Lifted(any red box)"]).states:
+        assert (state.truth, "stale frame" in state.reason) == (UNKNOWN, True)
 
 
 def test_one_bad_frame_flips_nothing():

@@ -11,12 +11,14 @@ import numpy as np
 from scipy.special import expit, logit
 
 from phier.core.answer import SURE, Answer, Truth
-from phier.core.cause import Cause
+from phier.core.cause import BLANK, Cause
 from phier.core.errors import QueryError
-from phier.core.query import VISIBLE, name_key, parse_query
+from phier.core.query import ANY, EVERY, VISIBLE, Term, name_key, parse_query
+from phier.core.spellings import respelt
 
 THRESHOLD = math.log(SURE / (1 - SURE))  # the log odds from which evidence counts as an answer
 STRONGEST = 6.0  # log odds; no one view can outvote all the others
+VIEWPOINT = frozenset(map(name_key, ("LeftOf", "RightOf", "OnLeft", "OnRight", "InFrontOf", "Behind")))
 
 
 def has_say(answer: Answer) -> bool:
@@ -45,7 +47,30 @@ def judged(query: str, odds: float) -> Answer:
 
 def fuse(views: Sequence[Sequence[Answer]]) -> list[Answer]:
     """Each view holds the answers to the same queries, in the same order."""
-    return [_fuse_one(answers) for answers in zip(*views, strict=True)]
+    rows = zip(*views, strict=True)
+    return [row[0] if has_viewpoint(row[0].query) else _minding_the_blind(_fuse_one(row), row) for row in rows]
+
+
+def has_viewpoint(query: str) -> bool:
+    """What is left or in front for one camera is not for another, so the first view answers alone."""
+    with suppress(QueryError):
+        fact = parse_query(query).fact
+        return len(fact.arguments) == 2 and respelt(fact).key[0] in VIEWPOINT
+    return False
+
+
+def _minding_the_blind(fused: Answer, answers: Sequence[Answer]) -> Answer:
+    """That there is no cup, or what holds of every cup, is not known while a view cannot tell."""
+    if fused.truth is Truth.UNKNOWN or not (silent := [one for one in answers if not has_say(one)]):
+        return fused
+    with suppress(QueryError):
+        query = parse_query(fused.query)
+        holds, is_sight = (fused.truth is Truth.TRUE) != query.negated, query.fact.key[0] == name_key(VISIBLE)
+        quantifiers = {Term.of(one).quantifier for one in query.fact.arguments}
+        blind = [one for one in silent if is_sight or one.cause in (None, Cause.SPOILT) or one.reason == str(BLANK)]
+        if blind and (EVERY in quantifiers if holds else is_sight or ANY in quantifiers):
+            return replace(fused, truth=Truth.UNKNOWN, reason=blind[0].reason)
+    return fused
 
 
 def _fuse_one(answers: Sequence[Answer]) -> Answer:
