@@ -16,6 +16,8 @@ PARAMETERS: dict[str, tuple[object, str]] = {
     "model": (str, "a shipped model's name, or a model folder"),
     "attribute_model": (str, "an attribute model's name or folder"),
     "detector": (str, "a transformers zero-shot detector, by name or folder"),
+    "vlm": (str, "a vision-language model, which is asked about what would be UNKNOWN"),
+    "vlm_url": (str, "its OpenAI-compatible server, such as http://localhost:11434/v1"),
     "device": (str, "auto, cpu, cuda or cuda:N"),
     "runtime": (str, "auto or torch"),
     "threads": (int, "CPU threads for the model"),

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from phier.core.answer import WRONG_TRUE, Answer, Description, Truth
+from phier.core.answer import VLM_TIMEOUT, WRONG_TRUE, Answer, Description, Truth
 from phier.core.errors import PhierError, UnknownTruthError
 from phier.core.instance import Instance
 from phier.storage.shipped import ATTRIBUTES_FILE, DEFAULT_ATTRIBUTES, DEFAULT_MODEL, find_model
@@ -41,6 +41,9 @@ def load(
     runtime: str = "auto",
     threads: int | None = None,
     detector: str | PathLike[str] | None = None,
+    vlm: str | None = None,
+    vlm_url: str | None = None,
+    vlm_timeout: float = VLM_TIMEOUT,
 ) -> Model:
     """Load a shipped model by name, or a model folder.
 
@@ -49,13 +52,21 @@ def load(
     HasAttribute, and is loaded when that is first asked. `runtime` is "auto" for the fastest that keeps the answers,
     or "torch" for plain float32. `threads` is the number of CPU threads, for the whole process. `detector` is the
     name or folder of any zero-shot object detector of transformers, to find objects in place of the model's own.
+
+    `vlm` names a vision-language model on the OpenAI-compatible server at `vlm_url`. Facts that would be UNKNOWN are
+    then sent there, with the picture, and each `ask` waits up to `vlm_timeout` seconds for it.
     """
     folders = find_model(model), None if attributes is None else find_model(attributes, ATTRIBUTES_FILE)
+    from phier.predicates.vlm.scorer import VlmScorer
+
+    scorer = VlmScorer.of(vlm, vlm_url, vlm_timeout)
     from phier.runtime.devices import is_fast, use_threads
     from phier.storage.models import open_model
 
     use_threads(threads)
-    return open_model(folders[0], device, folders[1], is_fast(runtime), None if detector is None else str(detector))
+    loaded = open_model(folders[0], device, folders[1], is_fast(runtime), None if detector is None else str(detector))
+    loaded.vlm = scorer
+    return loaded
 
 
 def load_attributes(
@@ -107,7 +118,8 @@ def certify(
     """Write a copy of `model` to `out`, in which at most `wrong_true` of each predicate's TRUEs are wrong.
 
     That holds with 90% confidence on pictures like those of `dataset`, and so it does of the FALSEs. All else is
-    UNKNOWN. Print the returned report to see what is promised, and how many more labels the rest needs.
+    UNKNOWN. Print the returned report to see what is promised, and how many more labels the rest needs. If `model`
+    was loaded with a `vlm`, that one's answers get promises of their own.
     """
     from phier.learning.certification.certify import certify_dataset
 

@@ -24,7 +24,8 @@ class MockNode(ClassifierNode):
     """Feeds itself blank frames, so that freshness, watching and waiting work as in the real node."""
 
     def __init__(self) -> None:
-        super().__init__(parameter_overrides=[Parameter("cameras", value=[TOPIC]), Parameter("teaching", value=False)])
+        fixed = {"cameras": [TOPIC], "teaching": False, "vlm": "", "vlm_url": ""}
+        super().__init__(parameter_overrides=[Parameter(name, value=value) for name, value in fixed.items()])
         if not (script := self.declare_parameter("script", "").value):
             raise ConfigError("there is no script. Start the mock with --ros-args -p script:=FILE")
         self._model, self._stepped = ScriptedModel(Script.read(Path(script))), time.monotonic()

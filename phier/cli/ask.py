@@ -7,14 +7,14 @@ import math
 from pathlib import Path
 
 import phier
-from phier.cli.common import Commands, add_command, show
+from phier.cli.common import VLM, Commands, add_command, show, vlm_of
 from phier.cli.depth import add_geometry, geometry
 from phier.cli.objects import as_json, check_drawing, write_drawing
 from phier.core.text_table import table
 
 
 def register(commands: Commands) -> None:
-    parser = add_command(commands, "ask", run, "model", "detector", "device", "draw")
+    parser = add_command(commands, "ask", run, "model", "detector", "device", "draw", *VLM)
     parser.add_argument("image", metavar="IMAGE", type=Path)
     parser.add_argument("queries", metavar="QUERY", nargs="+", help='such as "Open(drawer)" or "(not (open drawer))"')
     parser.add_argument(
@@ -47,7 +47,7 @@ def run(options: argparse.Namespace) -> None:
         given.setdefault(name, []).append(box)
     Observation.of(image, given, **geometry(options))  # bad input is refused before the model loads
     check_drawing(options.draw, options.image, options.depth)
-    model = phier.load(options.model, options.device, detector=options.detector)
+    model = phier.load(options.model, options.device, detector=options.detector, **vlm_of(options))
     answers = model.ask(image, options.queries, given, **geometry(options))
     rows = [
         {

@@ -59,3 +59,19 @@ def check_model(model: str, device: str) -> Iterator[Finding]:
         yield Finding("model", "fault", str(error))
     else:
         yield Finding("model", "ok", f"{model} runs; its backbone takes {time.monotonic() - start:.2f} s a frame")
+
+
+def check_vlm(name: str | None, url: str | None, timeout: float) -> list[Finding]:
+    """Nothing, unless one is named."""
+    from phier.predicates.vlm.scorer import VlmScorer
+
+    try:
+        if not (vlm := VlmScorer.of(name, url, timeout)):
+            return []
+        start = time.monotonic()
+        flaw = vlm.check()
+    except phier.PhierError as error:
+        return [Finding("vlm", "fault", str(error))]
+    if flaw:
+        return [Finding("vlm", "warning", f"{name} {flaw} about a plain red picture. Use a larger vision model")]
+    return [Finding("vlm", "ok", f"{name} tells red from blue, in {time.monotonic() - start:.1f} s")]

@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from phier.core.answer import VLM_TIMEOUT
 from phier.core.errors import ConfigError
 from phier.storage.shipped import DEFAULT_MODEL
 
@@ -27,8 +28,22 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "draw": {"type": Path, "metavar": "OUT.png", "help": "write the image with its objects drawn on it"},
     "cache": {"type": Path, "metavar": "DIR", "help": "where features are cached (default: ~/.cache/phier/features)"},
     "out": {"type": Path, "metavar": "DIR", "required": True, "help": "the folder to write"},
+    "vlm": {"metavar": "NAME", "help": "a vision-language model, which is asked about what would be UNKNOWN"},
+    "vlm-url": {"metavar": "URL", "help": "its OpenAI-compatible server, such as http://localhost:11434/v1"},
+    "vlm-timeout": {
+        "type": float,
+        "default": VLM_TIMEOUT,
+        "metavar": "SECONDS",
+        "help": "how long to wait for it, for each picture (default: %(default)s)",
+    },
     "json": {"action": "store_true", "help": "print JSON, for programs"},
 }
+VLM = ("vlm", "vlm-url", "vlm-timeout")
+
+
+def vlm_of(options: argparse.Namespace) -> dict[str, Any]:
+    """As `phier.load` takes them."""
+    return {"vlm": options.vlm, "vlm_url": options.vlm_url, "vlm_timeout": options.vlm_timeout}
 
 
 def add_command(

@@ -7,7 +7,7 @@ from dataclasses import asdict, astuple
 from pathlib import Path
 
 import phier
-from phier.cli.common import Commands, add_command, show
+from phier.cli.common import VLM, Commands, add_command, show, vlm_of
 from phier.core.errors import DatasetError
 from phier.core.text_table import table
 from phier.storage.dataset_folder import SPLITS
@@ -28,7 +28,7 @@ HEADER = (
 
 
 def register(commands: Commands) -> None:
-    parser = add_command(commands, "eval", run, "model", "detector", "device", "cache")
+    parser = add_command(commands, "eval", run, "model", "detector", "device", "cache", *VLM)
     parser.add_argument("dataset", metavar="DATASET", type=Path, help="a folder with labels.jsonl or labels.csv")
     parser.add_argument("--split", choices=(*SPLITS, "all"), help="(default: test if any row is marked so, else all)")
     parser.add_argument(
@@ -52,7 +52,7 @@ def run(options: argparse.Namespace) -> None:
         sample.boxes or sample.numbered_boxes or sample.mask_values for sample in samples
     ):
         raise DatasetError(f"{options.dataset} has no boxes in the split {split}. Add some, or leave out --given-boxes")
-    model = phier.load(options.model, options.device, detector=options.detector)
+    model = phier.load(options.model, options.device, detector=options.detector, **vlm_of(options))
     outcomes = answer_samples(model, samples, options.cache, options.given_boxes)
     result = report(outcome for image in outcomes for outcome in image)
 

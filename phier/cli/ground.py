@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import phier
-from phier.cli.common import Commands, add_command, run_with_ros, show
+from phier.cli.common import VLM, Commands, add_command, run_with_ros, show, vlm_of
 from phier.cli.depth import add_geometry, geometry
 from phier.core.errors import ConfigError, PlanningError
 
@@ -29,7 +29,7 @@ OUTCOMES = {  # of UNKNOWN facts, by policy
 
 
 def register(commands: Commands) -> None:
-    parser = add_command(commands, "ground", run, "model", "device")
+    parser = add_command(commands, "ground", run, "model", "device", *VLM)
     add = parser.add_argument
     add("domain", metavar="DOMAIN", type=Path, help="a PDDL file, or several as a.pddl:b.pddl")
     add("problem", metavar="PROBLEM", type=Path, help="a PDDL file; it may be the domain's")
@@ -55,6 +55,8 @@ def run(options: argparse.Namespace) -> None:
         raise ConfigError("give images of the scene, or --node to use the running node's cameras, but not both")
     if options.recall and not options.node:
         raise ConfigError("single images have no past to recall. Give --node, or leave out --recall")
+    if options.node and (options.vlm or options.vlm_url):
+        raise ConfigError("with --node it is the node that asks a server. Start it with vlm and vlm_url instead")
     if any(geometry(options).values()) and len(options.images) != 1:
         raise ConfigError("--depth, --intrinsics and --up are of one image. Give just that, or set them in the node")
     task, bindings = Task.read(options.domain, options.problem), Bindings.read(options.bindings)
@@ -65,7 +67,10 @@ def run(options: argparse.Namespace) -> None:
         grounder = Grounder(task, bindings, ModelTerms.of_node(ask(*grounder.queries)[0]))
         state = grounder.look(lambda queries: [ask(*queries)[1]])
     else:
-        pictures, model = list(map(read_image, options.images)), phier.load(options.model, options.device)
+        pictures, model = (
+            list(map(read_image, options.images)),
+            phier.load(options.model, options.device, **vlm_of(options)),
+        )
         grounder = Grounder(task, bindings, ModelTerms.of(model))
         state = grounder.look(
             lambda queries: [model.ask(picture, queries, **geometry(options)) for picture in pictures]

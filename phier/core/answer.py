@@ -15,6 +15,8 @@ from phier.core.instance import Instance
 SURE = 0.85
 WRONG_TRUE = 0.05  # the share of wrong answers that `certify` allows, unless it is told otherwise
 MEMORY = 300.0  # seconds for which a stream remembers a hidden object, unless it is told otherwise
+VLM_TIMEOUT = 20.0  # seconds for which a call waits for a vision-language model, likewise
+ANSWERED_BY = "answered by "  # and that model's name: the reason of its TRUE or FALSE, which so travels in a message
 
 
 class Truth(enum.Enum):
@@ -35,7 +37,7 @@ class Answer:
     query: str  # as it was asked
     truth: Truth = Truth.UNKNOWN
     probability: float = math.nan  # that the query holds; the best guess when UNKNOWN; NaN if there is none
-    reason: str = ""  # why the truth is UNKNOWN; otherwise empty
+    reason: str = ""  # why the truth is UNKNOWN; otherwise empty, unless it has a `source`
     # The instances that it is about, in the query's order; and the seconds since the evidence, which are 0 if this
     # frame shows it; and the probabilities between which it is UNKNOWN. They are not fields, so that
     # `asdict` still gives the four plain values.
@@ -62,6 +64,11 @@ class Answer:
         """Whether it is TRUE, or more likely than not and kept from that by a threshold alone."""
         is_close = self.cause in (Cause.AMBIGUOUS, Cause.NOT_CERTIFIED) and self.probability >= 0.5
         return self.truth is Truth.TRUE or is_close
+
+    @property
+    def source(self) -> str:
+        """The vision-language model that gave it; empty for an answer of our own."""
+        return self.reason.removeprefix(ANSWERED_BY) if self.reason.startswith(ANSWERED_BY) else ""
 
     def __bool__(self) -> bool:
         return bool(self.truth)

@@ -43,6 +43,10 @@ class Inference:
             atom: next((heard[fact].reason for fact in facts_of(condition) if not has_say(heard[fact])), "")
             for atom, condition in conditions.items()
         }
+        self._sources = {
+            atom: next((heard[fact].reason for fact in facts_of(condition) if heard[fact].source), "")
+            for atom, condition in conditions.items()
+        }
         self._silent, self.unseen = (self._about_objects_without(heard, term, test) for test in (has_say, _is_seen))
         live = {atom: condition for atom, condition in conditions.items() if atom not in self.unseen}
         facts = list({fact: None for condition in live.values() for fact in facts_of(condition)})
@@ -129,7 +133,9 @@ class Inference:
         doubt = self._silent.get(atom) or (self._doubts[atom] if answer.truth is Truth.UNKNOWN else "")
         if self._conditions[atom] is None and answer.truth is not Truth.FALSE:  # it may rest on such an object
             doubt = doubt or next(iter(self._silent.values()), "")
-        return replace(answer, truth=Truth.UNKNOWN, reason=doubt) if doubt else answer
+        if doubt:
+            return replace(answer, truth=Truth.UNKNOWN, reason=doubt)
+        return replace(answer, reason=answer.reason or self._sources[atom])
 
     def _new_variable(self) -> int:
         self._odds.append(0.0)

@@ -29,6 +29,7 @@ class Side(Settings):
 class Promise(Settings):
     predicate: str
     arguments: int
+    vlm: str = ""  # the vision-language model whose answers it is about; empty for our own
     band: Band = NEVER
     true: Side = Side()
     false: Side = Side()
@@ -43,6 +44,10 @@ class Promise(Settings):
         detail = f"{self.predicate} has too few right answers on record to promise this one: {lack}, and certify again"
         doubt = Doubt(Cause.AMBIGUOUS) if side.answered else Doubt(Cause.NOT_CERTIFIED, detail)
         return replace(answer, truth=Truth.UNKNOWN, reason=str(doubt))
+
+    @property
+    def title(self) -> str:
+        return f"{self.predicate}, by {self.vlm}" if self.vlm else self.predicate
 
     @property
     def answers(self) -> tuple[str, ...]:
@@ -66,10 +71,10 @@ class Certificate(Settings):
     promises: tuple[Promise, ...]
     looks: Looks | None = None
 
-    def of(self, predicate: str, arguments: int) -> Promise:
+    def of(self, predicate: str, arguments: int, vlm: str = "") -> Promise:
         """One that promises nothing, if the predicate had no labels."""
-        key = name_key(predicate), arguments
-        own = (one for one in self.promises if (name_key(one.predicate), one.arguments) == key)
+        key = name_key(predicate), arguments, vlm
+        own = (one for one in self.promises if (name_key(one.predicate), one.arguments, one.vlm) == key)
         return next(own, None) or Promise(predicate=predicate, arguments=arguments)
 
     def __str__(self) -> str:

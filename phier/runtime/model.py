@@ -42,6 +42,7 @@ from phier.predicates.listing import Listed, list_predicates
 from phier.predicates.model_info import ModelInfo
 from phier.predicates.rules import Readout
 from phier.predicates.states import Contrasts, Words
+from phier.predicates.vlm.scorer import VlmScorer
 from phier.pretrained.backbone import Backbone, Pretrained
 from phier.pretrained.vit import ImageEncoder
 from phier.pretrained.zero_shot import ZeroShotModel
@@ -102,6 +103,7 @@ class Model:
         self.info, self.parts, self.backbone, self.readouts = info, parts, parts.backbone, tuple(readouts)
         self.network = network.requires_grad_(False).to(self.device).eval()
         self.attributes: Callable[[], AttributeModel] | None = None  # first called when a query needs it
+        self.vlm: VlmScorer | None = None  # which a changed copy does not have
         self.perceiver = Perceiver(
             self.backbone,
             self.network,
@@ -193,7 +195,7 @@ class Model:
 
     def stream(self, memory: float = MEMORY) -> Stream:
         """For one camera's frames. Objects keep their ids, and hidden ones are remembered `memory` seconds."""
-        return Stream(self.perceiver, self.binder, self._attribute_view, self.prepare_names, memory)
+        return Stream(self.perceiver, self.binder, self._attribute_view, self.prepare_names, memory, self.vlm)
 
     def refusal(self, query: str) -> Answer | None:
         """The UNKNOWN that this query gets in every frame, if there is nothing to score."""
@@ -230,7 +232,7 @@ class Model:
     def warm_up(self) -> None:
         """Pay the one-off costs of the first frames now, and find out whether the model runs at all."""
         view = self.view(self.encode(probe_picture()))
-        view.ask(self._probe_queries())
+        view.own_answers(self._probe_queries())
         if self.attributes:
             view.describe()
 
@@ -252,7 +254,7 @@ class Model:
     def view(self, frame: Frame, given: Observation | None = None, crops: Crops | None = None) -> View:
         """`frame` may be that of a model that this one was adapted from. `given` replaces all but its picture."""
         scene = self.perceiver.scene(frame.given(given) if given else frame, crops=crops)
-        return View(scene, self.binder, self._attribute_view)
+        return View(scene, self.binder, self._attribute_view, self.vlm)
 
     def attribute_model(self) -> AttributeModel:
         if self.attributes is None:

@@ -28,6 +28,7 @@ from phier.perception.tracking.track import Evidence, Key, Moment, State
 from phier.perception.tracking.tracker import Tracker
 from phier.predicates.bind import Binder
 from phier.predicates.decide.recall import container
+from phier.predicates.vlm.scorer import VlmScorer
 from phier.runtime.attribute_model import AttributeView
 from phier.runtime.devices import minding_memory
 from phier.runtime.view import View
@@ -50,7 +51,9 @@ class Stream:
         attributes: Callable[[Frame], AttributeView],
         prepare: Callable[[Iterable[str]], None],
         memory: float,
+        vlm: VlmScorer | None,
     ) -> None:
+        self._vlm = vlm
         self._perceiver, self._binder, self._attributes, self._prepare = perceiver, binder, attributes, prepare
         self._lock, self.memory, self._crops, self._asked = (
             threading.RLock(),
@@ -105,7 +108,7 @@ class Stream:
             tracker, scene = self._see(observation)
             hidden = list(memory.remembered(tracker.tracks, now, self._memory))
             remembered = Remembered(scene, tracker, hidden, now, self._perceiver, self._past)
-            return View(scene, self._binder, self._attributes, self._lock, remembered, self._note(now))
+            return View(scene, self._binder, self._attributes, self._vlm, self._lock, remembered, self._note(now))
 
     def follow(self, names: Iterable[str] | str) -> None:
         """Follow these from the next frame on, before anything is asked about them."""

@@ -23,6 +23,9 @@ from phier.predicates.bind import Binder, Claim
 from phier.predicates.decide.chosen import Chosen
 from phier.predicates.decide.judge import Judge
 from phier.predicates.decide.recall import recalled
+from phier.predicates.vlm.cases import Cases
+from phier.predicates.vlm.referral import Referral
+from phier.predicates.vlm.scorer import VlmScorer
 from phier.runtime.attribute_model import AttributeView, Words
 from phier.runtime.devices import minding_memory
 
@@ -34,17 +37,18 @@ class View:
     scene: Scene
     _binder: Binder
     _attributes: Callable[[Frame], AttributeView]
+    _vlm: VlmScorer | None = None
     _lock: AbstractContextManager[Any] = field(default_factory=threading.RLock)
     _memory: Remembered | None = None
     _follow: Callable[[Iterable[str]], None] | None = None  # tells a stream which names are wanted
 
     def ask(self, queries: Iterable[str] | str) -> list[Answer]:
         """What this frame shows: one answer for each query, in order."""
-        return self._answers(queries, None)
+        return self._with_opinion(queries, False)
 
     def recall(self, queries: Iterable[str] | str) -> list[Answer]:
         """As `ask`; and in a stream, also about hidden objects. An answer's `age` tells how old its evidence is."""
-        return self._answers(queries, self._memory)
+        return self._with_opinion(queries, True)
 
     def objects(self, name: str) -> list[Instance]:
         """The objects of this name that are seen, best first. `cup#2` and `left cup` give that one alone."""
@@ -88,7 +92,27 @@ class View:
         findable = binder.info.judging.answers_unfamiliar_frames or binder.head.is_familiar(scene)
         return scene.region(instance) if findable and instance.seen else None
 
-    def _answers(self, queries: Iterable[str] | str, memory: Remembered | None) -> list[Answer]:
+    def referral(
+        self, vlm: VlmScorer, answers: Iterable[Answer] = (), recall: bool = False, bounded: bool = True
+    ) -> Referral:
+        """Of those of its own answers that can be put to `vlm`, which a certificate binds. Nothing is sent yet."""
+        with self._lock:
+            referral = Referral(vlm, self.scene, self._binder.info.certificate if bounded else None)
+            self.refer(referral, answers, recall)
+        return referral
+
+    def refer(self, referral: Referral, answers: Iterable[Answer], recall: bool = False) -> None:
+        hidden = self.scene.lost.union(self._memory.names if recall and self._memory else ())
+        with self._judge() as judge:
+            referral.add(Cases(self._binder, self.scene, judge, self._chosen(judge, None), hidden), answers)
+
+    def _with_opinion(self, queries: Iterable[str] | str, recall: bool) -> list[Answer]:
+        own = self.own_answers(queries, recall)
+        return self.referral(self._vlm, own, recall).answers(own).result() if self._vlm else own
+
+    def own_answers(self, queries: Iterable[str] | str, recall: bool = False) -> list[Answer]:
+        """With no second opinion."""
+        memory = self._memory if recall else None
         texts = [queries] if isinstance(queries, str) else list(queries)
         given = frozenset(self.scene.given).union(memory.names if memory else ())
         bound = [self._binder.bind(text, given) for text in texts]

@@ -64,13 +64,23 @@ class Inference:
         recall: bool = False,
         watched: bool = False,
     ) -> Sliced[list[Reading]]:
-        """A fused answer takes the header of the frame that said most."""
         said: list[list[Answer]] = [[] for _ in views]
         for index, part in enumerate(slices(queries, NAMES_TO_FIND)):
             if index:
                 yield
             for answers, view in zip(said, views.values(), strict=True):
                 answers += view.recall(part) if recall else view.ask(part)
+        readings = self.fused(snapshot, queries, views, said)
+        shown = [list({one: None for answer in each for one in answer.objects}) for each in said]
+        self.last = list(zip(snapshot.frames.values(), shown, strict=True)), [one.answer for one in readings]
+        if self.answered:
+            self.answered.keep(snapshot, watched)
+        return readings
+
+    def fused(
+        self, snapshot: Snapshot, queries: Sequence[str], views: dict[str, View], said: list[list[Answer]]
+    ) -> list[Reading]:
+        """Of what each view said. An answer takes the header of the frame that said most. Any thread may call this."""
         lost = [
             [Answer(query, reason=f"{name}: {why}") for query in queries] for name, why in snapshot.left_out.items()
         ]
@@ -88,12 +98,7 @@ class Inference:
                 fault = snapshot.left_out.get(self._first_camera)  # an id or "left" holds in one camera's frame only
                 answers[row], sources[row] = Answer(queries[row], reason=str(fault)) if fault else said[0][row], 0
         headers = [frame.message.header for frame in snapshot.frames.values()]
-        readings = [Reading(answer, headers[source], arrivals) for answer, source in zip(answers, sources, strict=True)]
-        shown = [list({one: None for answer in each for one in answer.objects}) for each in said]
-        self.last = list(zip(snapshot.frames.values(), shown, strict=True)), answers
-        if self.answered:
-            self.answered.keep(snapshot, watched)
-        return readings
+        return [Reading(answer, headers[source], arrivals) for answer, source in zip(answers, sources, strict=True)]
 
     def find(self, view: View, names: Sequence[str], queries: Sequence[str] = ()) -> Sliced[Found]:
         """What `names` mean, and all of the kinds that the queries name."""

@@ -13,7 +13,7 @@ from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from phier.core.answer import MEMORY
+from phier.core.answer import MEMORY, VLM_TIMEOUT
 from phier.core.depth import read_depth_scale
 from phier.core.errors import ConfigError, DepthError, QueryError
 from phier.core.query import MAX_NAMES, is_name, parse_query
@@ -43,6 +43,11 @@ class NodeSettings(Settings):
     )
     detector: str = Field(
         "", description="A transformers zero-shot detector, by name or folder. Empty: the model's own."
+    )
+    vlm: str = Field("", description="A vision-language model, which is asked about what a call would leave UNKNOWN.")
+    vlm_url: str = Field("", description="Its OpenAI-compatible server, to which frames are then sent.")
+    vlm_timeout: float = Field(
+        VLM_TIMEOUT, gt=0, le=MAX_WAIT, description="Seconds that a call may wait for it when its timeout is zero."
     )
     device: str = Field(
         "auto",
@@ -188,7 +193,7 @@ class NodeSettings(Settings):
 
 
 # Anyone on the network can set a parameter, so what decides the files that the node touches is fixed at its start.
-FIXED = frozenset({"detector", "teaching", "teaching_folder"})
+FIXED = frozenset({"detector", "vlm", "vlm_url", "teaching", "teaching_folder"})
 MODELS = {"model": MODEL_FILE, "attribute_model": ATTRIBUTES_FILE}  # which may later be set to a shipped name only
 # The others apply at `configure`.
 LIVE = frozenset(

@@ -17,7 +17,7 @@ def certificate_status(certificate: Certificate | None, alike: Mapping[str, Sequ
     """`alike` tells of each camera's last few frames whether they look like the certified ones."""
     if certificate is None:
         return Status(DiagnosticStatus.OK, "not certified")
-    values: dict[str, object] = {one.predicate: " and ".join(one.answers) or "none" for one in certificate.promises}
+    values: dict[str, object] = {one.title: " and ".join(one.answers) or "none" for one in certificate.promises}
     if not any(one.answers for one in certificate.promises):
         return Status(DiagnosticStatus.WARN, "nothing is promised, so every answer is UNKNOWN. Label more", values)
     if strange := [name for name, frames in alike.items() if 2 * sum(frames) < len(frames)]:

@@ -15,6 +15,7 @@ from phier_ros.common.queries import check_size
 from phier_ros.inputs.snapshot import Snapshot
 from phier_ros.outputs.object_topics import objects_message
 from phier_ros.serving.calls import Calls, failed
+from phier_ros.serving.consulting import Consultation
 from phier_ros.srv import RecallPredicates
 
 DEFAULT_RESULTS = 10
@@ -22,15 +23,17 @@ DEFAULT_RESULTS = 10
 
 async def query(calls: Calls, request: Any, response: Any) -> Any:
     def work(snapshot: Snapshot) -> Sliced[list[Reading]]:
-        readings = yield from inference.ask(snapshot, queries, inference.views(snapshot), recall)
+        readings = yield from inference.ask(snapshot, queries, views := inference.views(snapshot), recall)
+        yield from consultation.refer(snapshot, views, readings, recall)
         response.message = snapshot.remarks
         return readings
 
     queries, recall = list(request.queries), isinstance(response, RecallPredicates.Response)
     try:
         check_size(queries)
-        inference = calls.active().inference
+        inference, consultation = calls.active().inference, Consultation(calls, request)
         readings = await calls.on_frames(request, work, getattr(request, "camera", None), inference.prepare(queries))
+        readings = await consultation.readings(readings)
     except Exception as error:
         failed(response, error)
         readings = [Reading.unknown(one, response.message) for one in queries]
@@ -54,6 +57,7 @@ async def find(calls: Calls, request: Any, response: Any) -> Any:
         ((camera, frame),) = snapshot.frames.items()
         views = inference.views(snapshot)
         readings = yield from inference.ask(snapshot, queries, views)
+        yield from consultation.refer(snapshot, views, readings)
         found = yield from inference.find(views[camera], names, queries)
         if spoilt := [doubt.reason for doubt in found.doubts if doubt.cause is Cause.SPOILT]:
             raise BrokenFrameError(spoilt[0])
@@ -70,8 +74,9 @@ async def find(calls: Calls, request: Any, response: Any) -> Any:
         if wrong := [name for name in request.names if len(name) > MAX_QUERY_LENGTH or not is_name(name)]:
             raise InvalidRequestError(f"{wrong[0]!r:.40} is not an object's name. Use plain words, such as red cup")
         names, inference = [Term.of(name_words(name)).name for name in request.names], calls.active().inference
-        preparation = inference.prepare(queries, names)
+        preparation, consultation = inference.prepare(queries, names), Consultation(calls, request)
         response.objects, readings = await calls.on_frames(request, work, request.camera, preparation)
+        readings = await consultation.readings(readings)
     except Exception as error:
         response.objects.reason = failed(response, error).message
         readings = [Reading.unknown(one, response.message) for one in queries]

@@ -15,6 +15,7 @@ import phier
 from phier.core.cause import Cause
 from phier.core.errors import PhierError
 from phier.core.query import parse_query
+from phier.predicates.vlm.scorer import VlmScorer
 from phier.storage.teaching_folder import TeachingFolder
 from phier_ros.common.errors import BusyError, TeachingError
 from phier_ros.common.parameters import NodeSettings
@@ -42,6 +43,7 @@ class ServedModel:
         self.folder = TeachingFolder(root, str(base.resolve()) if os.sep in settings.model else settings.model)
         self._load, self._changing = load, threading.Lock()
         self.name = self.folder.models[-1]
+        self.vlm = VlmScorer.of(settings.vlm, settings.vlm_url)  # not the model's, or the worker would wait for it
         self.model = load(self.name)
 
     def refusals(self, queries: Iterable[str]) -> str:

@@ -16,12 +16,14 @@ from phier.data.cache import cached_frames
 from phier.data.dataset import Sample, read_dataset
 from phier.data.near_copies import scenes_of, thumbnails_of
 from phier.learning.certification.bounds import CONFIDENCE, Calls, bound, scenes_needed
-from phier.learning.certification.guesses import Guess, Subject, by_people, calls_of, guesses_of, guessing
+from phier.learning.certification.guesses import Guess, Subject, by_people, calls_of, guesses_of, guessing, opinions_of
 from phier.learning.certification.report import CertifyReport
 from phier.learning.certification.taught_pictures import were_taught
+from phier.learning.opinions import consulted
 from phier.perception.frame import Frame
 from phier.predicates.calibration import Band
 from phier.predicates.certificate import Certificate, Looks, Promise, Side
+from phier.predicates.vlm.scorer import VlmScorer
 from phier.runtime.model import Model
 from phier.storage.model_folder import check_free
 from phier.storage.models import save_model
@@ -37,6 +39,8 @@ class Measured(NamedTuple):
     scenes: np.ndarray  # of each picture that was used
     pooled: np.ndarray  # of each of those that is not spoilt
     warnings: list[str]
+    samples: list[Sample]
+    thumbnails: np.ndarray
 
 
 def certify_dataset(
@@ -48,8 +52,9 @@ def certify_dataset(
     measured = measure(
         source, samples, cache, lambda frames, count: tqdm(frames, "answering", count, unit="image", mininterval=1)
     )
+    opinions = _opinions(source, source.vlm, measured, share, cache) if source.vlm else ()
     check_free(out)
-    return write_certified(source, measured, share, out)[1]
+    return write_certified(source, measured, share, out, opinions)[1]
 
 
 def check_share(share: float) -> None:
@@ -64,24 +69,40 @@ def measure(source: Model, samples: Sequence[Sample], cache: Path | None, progre
     facts = {fact: None for one in samples for fact in one.facts}
     model, pooled, guesses = guessing(source, facts), [], dict[Subject, list[Guess]]()
     refusals = {fact.key[0]: one.reason for fact in facts if (one := model.refusal(str(fact))) is not None}
-    warnings += [f"labels that the model cannot answer are left out: {reason}" for reason in refusals.values()]
+    if not source.vlm:
+        warnings += [f"labels that the model cannot answer are left out: {reason}" for reason in refusals.values()]
     for at, frame in enumerate(progress(cached_frames(model, samples, cache), len(samples))):
         for guess in guesses_of(model, model.view(frame), samples[at], at, thumbnails[at]):
             guesses.setdefault(guess.subject, []).append(guess)
         pooled += [] if frame.flaw or frame.overview.blank else [frame.pooled]
-    if not guesses:
+    if not (guesses or source.vlm):
         raise DatasetError(f"nothing can be certified: {'. '.join(warnings)}. Teach the model first")
-    return Measured(guesses, scenes, np.array(pooled, float), warnings)
+    return Measured(guesses, scenes, np.array(pooled, float), warnings, samples, thumbnails)
 
 
-def write_certified(source: Model, measured: Measured, share: float, out: Path) -> tuple[Model, CertifyReport]:
-    guesses, scenes, pooled, warnings = measured
-    promises = tuple(_promise(guesses[subject], scenes, share) for subject in sorted(guesses))
-    certificate = Certificate(wrong_true=share, confidence=CONFIDENCE, promises=promises, looks=_looks(pooled))
-    if not any(one.answers for one in promises):
+def write_certified(
+    source: Model, measured: Measured, share: float, out: Path, opinions: Sequence[Promise] = ()
+) -> tuple[Model, CertifyReport]:
+    certificate, scenes, warnings = _certificate(measured, share, opinions), measured.scenes, measured.warnings
+    if not any(one.answers for one in certificate.promises):
         warnings = [*warnings, "nothing is promised yet, so this model answers UNKNOWN to every query"]
     save_model(model := source.changed(certificate=certificate), out)
     return model, CertifyReport(str(out), certificate, len(scenes), len(set(scenes)), tuple(warnings))
+
+
+def _certificate(measured: Measured, share: float, opinions: Sequence[Promise] = ()) -> Certificate:
+    own = (_promise(measured.guesses[subject], measured.scenes, share) for subject in sorted(measured.guesses))
+    looks = _looks(measured.pooled)
+    return Certificate(wrong_true=share, confidence=CONFIDENCE, promises=(*own, *opinions), looks=looks)
+
+
+def _opinions(source: Model, vlm: VlmScorer, measured: Measured, share: float, cache: Path | None) -> list[Promise]:
+    """Of the facts that it will be asked: those that the model leaves UNKNOWN once it is certified."""
+    model, guesses = source.changed(certificate=_certificate(measured, share)), dict[Subject, list[Guess]]()
+    for at, said in enumerate(consulted(model, vlm, [(one, one.facts) for one in measured.samples], cache)):
+        for guess in opinions_of(*said, measured.samples[at], at, measured.thumbnails[at]):
+            guesses.setdefault(guess.subject, []).append(guess)
+    return [_promise(guesses[subject], measured.scenes, share, vlm.name) for subject in sorted(guesses)]
 
 
 def _unseen(model: Model, samples: Sequence[Sample]) -> tuple[list[Sample], np.ndarray, np.ndarray, list[str]]:
@@ -107,13 +128,14 @@ def _unseen(model: Model, samples: Sequence[Sample]) -> tuple[list[Sample], np.n
     return [samples[at] for at in used], thumbnails[used], scenes[used], warnings
 
 
-def _promise(guesses: Sequence[Guess], scenes: np.ndarray, share: float) -> Promise:
+def _promise(guesses: Sequence[Guess], scenes: np.ndarray, share: float, vlm: str = "") -> Promise:
     true, false = (calls_of(guesses, scenes, truth) for truth in (Truth.TRUE, Truth.FALSE))
     (above, true_side), (below, false_side) = _side(true, share), _side(false, share)
     predicate, arguments = guesses[0].subject
     return Promise(
         predicate=predicate,
         arguments=arguments,
+        vlm=vlm,
         band=Band(false_below=1 - below, true_above=above),
         true=true_side,
         false=false_side,

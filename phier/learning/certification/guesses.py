@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phier.core.answer import Truth
+from phier.core.answer import Answer, Truth
 from phier.core.query import VISIBLE, Fact, is_name
 from phier.data.dataset import Sample
 from phier.learning.certification.bounds import CONFIDENCE, Calls
@@ -17,6 +17,8 @@ from phier.learning.evaluation import ask_labelled
 from phier.predicates.bind import Claim
 from phier.predicates.certificate import BEST_GUESS, Certificate, Promise
 from phier.predicates.decide.promised import subject
+from phier.predicates.vlm.cases import Case
+from phier.predicates.vlm.referral import Referral
 from phier.runtime.model import Model
 from phier.runtime.view import View
 
@@ -49,13 +51,29 @@ def guessing(model: Model, facts: Iterable[Fact]) -> Model:
 
 
 def guesses_of(model: Model, view: View, sample: Sample, picture: int, thumbnail: np.ndarray) -> Iterator[Guess]:
-    """A lot depends on the picture and the fact alone, so certifying again never draws anew."""
     for one in ask_labelled(view, sample):
         if isinstance(claim := model.binder.bind(str(one.fact)), Claim):
             answer, about = claim.stated(one.answer), subject(claim, model.info.hierarchy)
-            digest = hashlib.sha256(thumbnail.tobytes() + repr(one.fact.key).encode()).digest()
-            lot = int.from_bytes(digest[:7], "big")
+            lot = _lot(thumbnail, one.fact)
             yield Guess(about, one.label != claim.negated, answer.truth, answer.probability, picture, lot)
+
+
+def opinions_of(
+    referral: Referral, answers: Sequence[Answer], sample: Sample, picture: int, thumbnail: np.ndarray
+) -> Iterator[Guess]:
+    """A vision-language model's, on the labelled facts that were put to it."""
+    for (fact, label), answer in zip(sample.facts.items(), answers, strict=True):
+        if isinstance(case := referral.cases.get(answer.query), Case):
+            is_opposite = case.denied != case.negated
+            said = answer.negation() if is_opposite else answer
+            yield Guess(
+                case.subject, label != is_opposite, said.truth, said.probability, picture, _lot(thumbnail, fact)
+            )
+
+
+def _lot(thumbnail: np.ndarray, fact: Fact) -> int:
+    """It depends on the picture and the fact alone, so certifying again never draws anew."""
+    return int.from_bytes(hashlib.sha256(thumbnail.tobytes() + repr(fact.key).encode()).digest()[:7], "big")
 
 
 def calls_of(guesses: Sequence[Guess], scenes: np.ndarray, truth: Truth) -> Calls:

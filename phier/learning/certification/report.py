@@ -22,7 +22,7 @@ class CertifyReport:
     def rows(self) -> list[tuple[object, ...]]:
         """Under COLUMNS."""
         return [
-            (promise.predicate, answer, *self._cells(promise, side, threshold))
+            (promise.title, answer, *self._cells(promise, side, threshold))
             for promise in self.certificate.promises
             for answer, side, threshold in (
                 ("TRUE", promise.true, f"above {promise.band.true_above:.6g}"),

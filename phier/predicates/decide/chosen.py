@@ -69,14 +69,14 @@ class Chosen:
         for at, phrase in enumerate(claim.phrases):
             is_outer = any(one.chooses and one.term.quantifier for one in claim.phrases[at + 1 :])
             plain = not (phrase.chooses or (is_outer and phrase.term.quantifier))
-            found = Range([phrase.term]) if plain else self._range(phrase, claim.routes[0].scorer.needs_sight)
+            found = Range([phrase.term]) if plain else self.range(phrase, claim.routes[0].scorer.needs_sight)
             if isinstance(found, Answer):
                 return found
             ranges.append(found)
         groups = list(product(*([*one.sure, *one.maybe] for one in ranges)))
-        return _combined(ranges, self._each(text, claim, groups))
+        return combined(ranges, self._each(text, claim, groups))
 
-    def _range(self, phrase: Phrase, needs_sight: bool) -> Range | Answer:
+    def range(self, phrase: Phrase, needs_sight: bool) -> Range | Answer:
         """Or else the answer, if the name fits nothing for sure."""
         instances, term = self._chooser.instances(phrase), phrase.term
         is_bare = not (phrase.orders or phrase.anchor or phrase.given or term.quantifier)
@@ -123,14 +123,14 @@ class Chosen:
         return max(guesses, key=lambda one: one.probability, default=Answer(text, probability=math.nan))
 
 
-def _combined(ranges: Sequence[Range], answers: Mapping[Terms, Answer], chosen: Terms = ()) -> Answer:
+def combined(ranges: Sequence[Range], answers: Mapping[Terms, Answer], chosen: Terms = ()) -> Answer:
     """The first argument's quantifier is the outer one. An object is not paired with itself while there are others."""
     if len(chosen) == len(ranges):
         return answers[chosen]
     own, later = ranges[len(chosen)], ranges[len(chosen) + 1 :]
     taken = {*chosen, *(one.sure[0] for one in later if len(one.sure) == 1 and not one.maybe)}
-    sure = [_combined(ranges, answers, (*chosen, one)) for one in [t for t in own.sure if t not in taken] or own.sure]
-    maybe = [_combined(ranges, answers, (*chosen, one)) for one in own.maybe if one not in taken]
+    sure = [combined(ranges, answers, (*chosen, one)) for one in [t for t in own.sure if t not in taken] or own.sure]
+    maybe = [combined(ranges, answers, (*chosen, one)) for one in own.maybe if one not in taken]
     if not own.quantifier:
         if len({one.truth for one in sure}) == 1:
             return min(sure, key=lambda one: abs(one.probability - 0.5))

@@ -75,6 +75,8 @@ def _minding_the_blind(fused: Answer, answers: Sequence[Answer]) -> Answer:
 
 def _fuse_one(answers: Sequence[Answer]) -> Answer:
     """Only the newest evidence counts, so a view that shows the objects overrules one that remembers them."""
+    if any(one.truth is not Truth.UNKNOWN and not one.source for one in answers):  # no second opinion overrules that
+        answers = [one for one in answers if not one.source]
     heard = [answer for answer in answers if has_say(answer) or answer.cause is Cause.NOT_CERTIFIED]
     age = min((answer.age for answer in heard), default=0.0)
     voices = [answer for answer in heard if answer.age == age]

@@ -1,0 +1,41 @@
+"""The node with a vision-language model that keeps it waiting."""
+
+from phier_ros.msg import PredicateStates
+from phier_ros.srv import FindObjects
+from rclpy.time import Time
+from ros_rig import LIFTED, PATIENCE, TRUE, UNKNOWN, raw, toy_rig, wait_until
+from stand_in_server import StandIn, believing
+
+from phier_ros.inputs.topics import LATCHED
+
+DIRTY = ["Dirty(red box)"]
+
+
+def test_only_its_own_caller_waits_for_the_server(ros, toy_folder, lifted):
+    with (
+        StandIn(believing(lambda _: server.released.wait(PATIENCE))) as server,
+        toy_rig(toy_folder, vlm="m", vlm_url=server.url, max_frame_age=60) as rig,
+    ):
+        assert "no frame" in rig.ready().ask(DIRTY, timeout=0.1).states[0].reason
+        facts = rig.listen(PredicateStates, "facts", LATCHED)
+        rig.play(raw(lifted[False]))
+        slow = rig.send(DIRTY, timeout=PATIENCE)
+        wait_until(lambda: server.requests)
+        sent = rig.now()
+
+        rig.play(raw(lifted[True]))
+        assert rig.ask_now(LIFTED).states[0].truth == TRUE
+        assert rig.set("watch", [*LIFTED, "Wet(red box)"]).successful
+        wait_until(lambda: facts and [one.truth for one in facts[-1].states] == [TRUE, UNKNOWN])
+        late, sure = rig.ask([*DIRTY, *LIFTED], timeout=0.5).states
+        assert (late.truth, "m gave no reply in time" in late.reason, sure.truth) == (UNKNOWN, True, TRUE)
+        assert not slow.done()
+
+        server.released.set()
+        (state,) = rig.result(slow).states
+        assert (state.truth, state.reason) == (TRUE, "answered by m")
+        assert 0 < Time.from_msg(state.header.stamp).nanoseconds < sent
+        (found,) = rig.call(FindObjects, "find", queries=DIRTY).answers
+        assert (found.state.reason, len(found.instances)) == ("answered by m", 1)
+        assert not any("wet" in one.prompt for one in server.requests)
+        assert not rig.set("vlm_url", server.url + "2").successful
