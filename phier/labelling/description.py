@@ -15,9 +15,11 @@ from phier.core.answer import Answer
 from phier.core.errors import ImageError
 from phier.core.images import read_image
 from phier.core.query import name_key
+from phier.labelling.certifying import count_unseen
 from phier.labelling.order import ENOUGH, ENOUGH_BOXED, count_boxed, count_labels
 from phier.labelling.store import Picture, Store, names_in
 from phier.labelling.worker import Worker
+from phier.learning.certification.bounds import fewest
 
 LONGEST_SIDE = 1600  # in pixels, as a picture is sent until the user zooms in
 
@@ -72,13 +74,21 @@ def describe(store: Store, worker: Worker, number: int) -> Json:
             for name in names_in(facts, [*listed, *picture.boxes])
         ],
         "guessing": guessing,
-        "model": {"loaded": worker.loaded, "fault": worker.fault, "predicates": worker.predicates},
+        "model": {
+            "loaded": worker.loaded,
+            "fault": worker.fault,
+            "predicates": worker.predicates,
+            "taught": worker.is_taught,
+        },
         "dataset": {
             "path": str(store.path),
             "pictures": len(pictures),
             "labelled": len(labelled),
             "enough": ENOUGH,
             "enough_boxed": ENOUGH_BOXED,
+            "unseen": count_unseen(labelled, asked, worker.learned),
+            "least": fewest(0, worker.share),
+            "certified": worker.is_current("certify"),
         },
     }
 

@@ -19,7 +19,7 @@ import simplejson
 from phier.core.files import replacing
 from phier.core.instance import Box
 from phier.core.query import Fact, name_key, parse_query
-from phier.data.dataset import image_path
+from phier.data.dataset import Split, image_path
 from phier.data.label_csv import COLUMNS, MODEL_LABELLED, find_header, read_rows, rejoin_query
 from phier.storage.dataset_folder import FORMAT_VERSION, INFO_FILE, read_info
 
@@ -154,6 +154,9 @@ class JsonlFile(LabelFile):
                 self._set(row, SKIPPED, [*_skipped(row), str(fact)])
             else:  # the key is the user's own there
                 self._set(self.add_image(image, name), SKIPPED, [str(fact)])
+
+    def set_split(self, image: Path, name: str, split: Split) -> None:
+        self._set(self._last_row(image, name), "split", split)
 
     def set_boxes(self, image: Path, name: str, thing: str, boxes: Sequence[Box] | None) -> None:
         """One list takes the place of all that was written of the thing, as `cup#1` too. None leaves nothing."""

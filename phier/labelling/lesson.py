@@ -68,11 +68,11 @@ def teach(
     val = [one for one in usable if one.sample.split == "val" and one.sample.facts]
     if not examples:
         raise DatasetError("no picture has a label or a box to learn from. Label five true and five false first")
-    frames, before = {}, {}
+    frames, before, uncertified = {}, {}, source.changed()
     for index, one in enumerate(usable):
         progress(f"Looking at picture {index + 1} of {len(usable)}", 0.5 * index / len(usable))
         (frames[one.number],) = cached_frames(source, [one.sample], cache)
-        before[one.number] = ask_labelled(source.view(frames[one.number]), one.sample)
+        before[one.number] = ask_labelled(uncertified.view(frames[one.number]), one.sample)
 
     progress("Learning", 0.5)
     adapted = adapt_model(source, [one.sample for one in examples], [frames[one.number] for one in examples])

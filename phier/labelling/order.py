@@ -1,11 +1,14 @@
-"""Which picture to label next: the one that would teach most."""
+"""Which picture to label next: the one that would teach most, or any new one to certify on."""
 
 from __future__ import annotations
 
+import hashlib
 import math
+import os
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from phier.core.answer import Answer
@@ -16,6 +19,7 @@ from phier.labelling.thumbnails import SAME, Thumbnails
 ENOUGH = 5  # examples of each label, as `adapt` asks for
 ENOUGH_BOXED = 3  # pictures with an object's boxes
 POOL = 200  # pictures that are weighed against each other at a time
+DRAWN = 10  # pictures that are read at a time, in search of one that is no near copy
 READING_SECONDS = 0.1  # that a pool may wait for pictures that were not read yet
 DIFFERENT = 100  # a difference between thumbnails at which a view is wholly new
 
@@ -94,6 +98,29 @@ def rank(
                 sorted((one for one in pool if one.number in scores), key=lambda one: -scores[one.number]), copies
             )
     return Ranking([] if thing else unreadable, copies)
+
+
+def draw(
+    pictures: Collection[Picture],
+    queries: Sequence[Fact],
+    thumbnails: Thumbnails,
+    passed: Collection[int] = (),
+    thing: str | None = None,
+) -> Ranking:
+    """At random, since a promise is about usual pictures. A scene counts once, so none that has a label comes again."""
+    told = [one for one in pictures if one.is_told]
+    waiting = [one for one in pictures if one.number not in passed and is_open(one, queries, thing)]
+    if begun := [one for one in waiting if one.is_told and one.sample.split == "test"]:
+        return Ranking(begun, 0)
+    groups = {one.sample.group for one in told if one.sample.group}
+    waiting = [one for one in waiting if not (one.is_told or one.sample.group in groups or one.sample.split == "train")]
+    waiting.sort(key=lambda one: hashlib.sha256(os.fsencode(one.name)).digest())
+    seen = [one.sample.image for one in _read(told[::-1], thumbnails) if thumbnails.readable(one.sample.image)]
+    for start in range(0, len(waiting), DRAWN):
+        pool = [one for one in waiting[start : start + DRAWN] if thumbnails.readable(one.sample.image)]
+        if new := [*compress(pool, thumbnails.differences([one.sample.image for one in pool], seen) > SAME)]:
+            return Ranking(new, 0)
+    return Ranking([], sum(thumbnails.readable(one.sample.image) for one in waiting))
 
 
 def _read(pictures: Sequence[Picture], thumbnails: Thumbnails) -> list[Picture]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Literal
 
 from flask import Flask, Response, render_template, request
@@ -14,9 +15,10 @@ from phier.core.query import Fact, Term, parse_query, parse_term
 from phier.core.settings import validate
 from phier.labelling.description import Json, as_sent, describe
 from phier.labelling.guard import guard
-from phier.labelling.order import is_open, rank
+from phier.labelling.order import draw, is_open, rank
 from phier.labelling.store import ChangedElsewhereError, Mark, Store
 from phier.labelling.worker import Worker
+from phier.learning.certification.bounds import check_share
 from phier.predicates.vocabulary import check_learnable
 
 MAX_REQUEST_BYTES = 1_000_000
@@ -31,20 +33,28 @@ class _Listing(_Body):
     erase: int | None = None  # with its labels, if they are this many
 
 
-class _Marking(_Body):
+class _Change(_Body):
+    aside: bool = False  # whether a picture that gets its first label is kept from lessons
+
+
+class _Marking(_Change):
     query: str
     mark: Mark
     was: Mark  # what the page showed. If that is no longer so, nothing is saved.
 
 
-class _Boxing(_Body):
+class _Boxing(_Change):
     name: str
     boxes: list[Box] | None
     was: list[Box] | None
 
 
+class _Certifying(_Body):
+    wrong_true: float
+
+
 class _Next(_Body):
-    order: Literal["useful", "all", "labelled"]
+    order: Literal["useful", "aside", "all", "labelled"]
     after: int = 0
     backwards: bool = False
     passed: list[int] = []  # in the order in which they were left
@@ -82,7 +92,10 @@ def make_app(store: Store, worker: Worker, token: str) -> Flask:
     @app.post("/pictures/<int:number>/mark")
     def mark(number: int) -> Json:
         body = validate(_Marking, request.json, "the request", RequestError)
-        store.set_mark(number, _positive(body.query), body.mark, body.was)
+        fact = _positive(body.query)
+        if body.aside and body.mark in ("true", "false"):
+            store.set_aside(number)
+        store.set_mark(number, fact, body.mark, body.was)
         return picture(number)
 
     @app.post("/pictures/<int:number>/boxes")
@@ -92,22 +105,26 @@ def make_app(store: Store, worker: Worker, token: str) -> Flask:
             width, height, _ = as_sent(store.picture(number))
             if not (x0 < x1 and y0 < y1 and x0 < width and y0 < height and min(x1, y1) > 0):
                 raise RegionError("the box is empty or outside the picture", width, height)
-        store.set_boxes(number, _plain(body.name), body.boxes, body.was)
+        name = _plain(body.name)
+        if body.aside and body.boxes is not None:
+            store.set_aside(number)
+        store.set_boxes(number, name, body.boxes, body.was)
         return picture(number)
 
     @app.post("/next")
     def following() -> Json:
         body = validate(_Next, request.json, "the request", RequestError)
         pictures, queries = store.pictures(), store.queries()
-        if body.order == "useful":
-            best, copies = rank(
-                pictures.values(), queries, worker.answers, worker.thumbnails, {*body.passed}, body.thing
+        if body.order in ("useful", "aside"):
+            choose = partial(rank, guesses=worker.answers) if body.order == "useful" else draw
+            best, copies = choose(
+                pictures.values(), queries, thumbnails=worker.thumbnails, passed={*body.passed}, thing=body.thing
             )
             if best:
                 return {"number": best[0].number}
             left = [one for one in body.passed if one in pictures and is_open(pictures[one], queries, body.thing)]
             return {"number": left[0] if left else None, "left": len(left), "copies": copies}
-        numbers = [one.number for one in pictures.values() if body.order == "all" or one.sample.facts or one.boxes]
+        numbers = [one.number for one in pictures.values() if body.order == "all" or one.is_told]
         if body.backwards:
             numbers.reverse()
         ahead = [one for one in numbers if (one < body.after if body.backwards else one > body.after)]
@@ -134,8 +151,20 @@ def make_app(store: Store, worker: Worker, token: str) -> Flask:
     @app.route("/teach", methods=["GET", "POST"])
     def teach() -> Json:
         if request.method == "POST":
-            worker.start_teaching()
-        return worker.teaching | {"current": worker.has_taught_all(), "teaching_folder": store.in_teaching_folder}
+            worker.start("teach")
+        return worker.jobs["teach"] | {
+            "current": worker.is_current("teach"),
+            "teaching_folder": store.in_teaching_folder,
+        }
+
+    @app.route("/certify", methods=["GET", "POST"])
+    def certify() -> Json:
+        if request.method == "POST":
+            check_share(share := validate(_Certifying, request.json, "the request", RequestError).wrong_true)
+            worker.share = share
+            if not worker.is_current("certify"):
+                worker.start("certify")
+        return worker.jobs["certify"] | {"wrong_true": worker.share}
 
     return app
 

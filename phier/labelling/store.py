@@ -45,6 +45,11 @@ class Picture:
     skipped: frozenset[str]  # by `name_key`
     boxes: Mapping[str, Sequence[Box]]  # all of each name's. A name that is not here is not known.
 
+    @property
+    def is_told(self) -> bool:
+        """Whether it has any label, or says anything of an object."""
+        return bool(self.sample.facts or self.boxes)
+
     def mark(self, fact: Fact) -> Mark:
         return self.marks.get(fact) or ("skip" if self.skipped and name_key(str(fact)) in self.skipped else None)
 
@@ -175,6 +180,21 @@ class Store:
             self._jsonl.save()
             others = {name: one for name, one in picture.boxes.items() if name_key(name) != name_key(thing)}
             self._pictures[number] = replace(picture, boxes=others if boxes is None else {**others, thing: boxes})
+
+    def set_aside(self, number: int) -> None:
+        """Mark it test, and so its group, unless that has a split already or something that a lesson may have used."""
+        with self.locked():
+            picture = self.picture(number)
+            own = picture.sample.group
+            group = [one for one in self._pictures.values() if one.sample.group and one.sample.group == own]
+            if any(one.sample.split or one.is_told for one in (picture, *group)):
+                return
+            if not self._jsonl:
+                raise DatasetError(f"pictures are set aside in {JSONL_FILE}. Name the file {CSV_FILE}; open its folder")
+            self._jsonl.set_split(picture.sample.image, picture.name, "test")
+            self._jsonl.save()
+            for one in (picture, *group):
+                self._pictures[one.number] = replace(one, sample=replace(one.sample, split="test"))
 
     @contextmanager
     def locked(self) -> Iterator[None]:

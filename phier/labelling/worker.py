@@ -11,13 +11,14 @@ from contextlib import suppress
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from phier.core.answer import Answer
+from phier.core.answer import WRONG_TRUE, Answer
 from phier.core.cause import Cause
 from phier.core.errors import PhierError
 from phier.core.instance import Box
 from phier.core.query import Fact
+from phier.labelling.certifying import certify, described, learned_by
 from phier.labelling.order import rank
 from phier.labelling.store import MODELS, Picture, Store, names_in
 from phier.labelling.thumbnails import Thumbnails
@@ -31,6 +32,8 @@ AHEAD = 20  # of the pictures that are next in line, this many get a guess befor
 READ_AT_ONCE = 25  # thumbnails, between looks at what else there is to do
 SHOWN_MISSES = 60
 
+Job = Literal["teach", "certify"]
+
 
 class _ClosedError(Exception):
     """The command is ending."""
@@ -43,13 +46,17 @@ class Worker:
         self.found: dict[int, dict[str, list[Box]]] = {}
         self.predicates: list[tuple[str, int]] = []  # that the model knows, with their numbers of objects
         self.loaded, self.fault = False, ""
-        self.teaching: dict[str, Any] = {}  # empty, or with a `stage`, an `error` or a `model`
-        self._taught_from: object = None
+        # Each is empty, or has a `stage`, an `error` or a `model`.
+        self.jobs: dict[Job, dict[str, Any]] = {"teach": {}, "certify": {}}
+        self.share = WRONG_TRUE  # of wrong answers, to certify
+        self.learned, self.is_taught = frozenset[int](), False  # of the model that guesses; by the pictures' numbers
+        self._made_from: dict[Job, object] = {}
+        self._folder = ""  # of that model, unless it is the starting one
         self._store, self._load = store, load
         self._cache = store.home / "cache" if store.in_teaching_folder else None
         self._wanted: deque[int] = deque(maxlen=2)
         self._wake, self._closed = threading.Event(), False
-        self._thread = threading.Thread(target=self._run, name="model", daemon=True)
+        self._thread = threading.Thread(target=self._run, args=[store.pictures().values()], name="model", daemon=True)
         self._thread.start()
 
     def has_guessed(self, picture: Picture, queries: Sequence[Fact], objects: Sequence[str]) -> bool:
@@ -57,20 +64,20 @@ class Worker:
         facts = [*queries, *picture.marks]
         return answers is not None and {*facts} <= answers.keys() and {*names_in(facts, objects)} <= found.keys()
 
-    def has_taught_all(self) -> bool:
-        """Whether the last lesson had the labels and boxes that there are now."""
-        return "model" in self.teaching and self._taught_from == _labels(self._store.pictures().values())
+    def is_current(self, job: Job) -> bool:
+        """Whether its last result had the labels and boxes that there are now."""
+        return "model" in self.jobs[job] and self._made_from[job] == self._inputs(job, self._store.pictures().values())
 
     def want(self, picture: Picture) -> None:
         """Someone is looking at it."""
         self._wanted.append(picture.number)
         self._wake.set()
 
-    def start_teaching(self) -> None:
+    def start(self, job: Job) -> None:
         if self.fault:
-            self.teaching = {"error": self.fault}
-        elif "stage" not in self.teaching:
-            self.teaching = {"stage": "Starting" if self.loaded else "Loading the model", "done": 0}
+            self.jobs[job] = {"error": self.fault}
+        elif "stage" not in self.jobs[job]:
+            self.jobs[job] = {"stage": "Starting" if self.loaded else "Loading the model", "done": 0}
             self._wake.set()
 
     def close(self) -> None:
@@ -79,13 +86,14 @@ class Worker:
         if self.loaded:  # a download is not waited for
             self._thread.join()
 
-    def _run(self) -> None:
+    def _run(self, pictures: Iterable[Picture]) -> None:
         try:
-            self._source = self._model = self._load()
-            self.predicates, self.loaded = _known_predicates(self._model), True
+            self._source = self._load()
+            self._take(self._source, pictures)
+            self.loaded = True
         except Exception as error:
             self.fault = _told(error)
-            self.teaching = self.teaching and {"error": self.fault}
+            self.jobs = {job: state and {"error": self.fault} for job, state in self.jobs.items()}
             return
         while not self._closed:
             self._wake.clear()
@@ -96,13 +104,8 @@ class Worker:
 
     def _step(self) -> bool:
         """Do the most urgent thing, if there is any."""
-        if "stage" in self.teaching:
-            try:
-                self.teaching = self._teach()
-            except _ClosedError:
-                self.teaching = {}
-            except Exception as error:
-                self.teaching = {"error": _told(error)}
+        if job := next((job for job, state in self.jobs.items() if "stage" in state), None):
+            self._do(job)
             return True
         pictures, queries, objects = self._store.pictures(), self._store.queries(), self._store.objects()
         wanted = [pictures[number] for number in reversed(self._wanted.copy()) if number in pictures]
@@ -135,24 +138,53 @@ class Worker:
         self.answers[picture.number] = dict(zip(facts, plain, strict=True))
         return True
 
-    def _teach(self) -> dict[str, Any]:
-        from phier.labelling.lesson import teach
-        from phier.storage.models import save_model
+    def _take(self, model: Model, pictures: Iterable[Picture]) -> None:
+        """To guess with and to certify. An earlier promise would only hide its guesses."""
+        self._model = model.changed() if model.info.certificate else model
+        self.predicates, self.answers, self.found = _known_predicates(model), {}, {}
+        self.learned = learned_by(model, pictures, self.thumbnails)
+        self.is_taught = bool(model.readouts or model.info.taught_from.thumbnails)
 
+    def _inputs(self, job: Job, pictures: Iterable[Picture]) -> object:
+        if job == "certify":
+            return _labels(pictures), self.share, self._folder
+        return _labels(one for one in pictures if one.sample.split != "test")
+
+    def _do(self, job: Job) -> None:
         def progress(stage: str, done: float) -> None:
             if self._closed:
                 raise _ClosedError
-            self.teaching = {"stage": stage, "done": done}
+            self.jobs[job] = {"stage": stage, "done": done}
 
-        pictures = [*self._store.pictures(reread=True).values()]
+        try:
+            pictures = [*self._store.pictures(reread=True).values()]
+            self._made_from[job] = self._inputs(job, pictures)
+            self.jobs[job] = (self._teach if job == "teach" else self._certify)(pictures, progress)
+        except _ClosedError:
+            self.jobs[job] = {}
+        except Exception as error:
+            self.jobs[job] = {"error": _told(error)}
+
+    def _certify(self, pictures: list[Picture], progress: Callable[[str, float], None]) -> dict[str, Any]:
+        from phier.learning.certification.certify import write_certified
+
+        report = certify(self._model, pictures, self.thumbnails, self.share, self._cache, progress)
+        if not report.certificate.is_empty:
+            logger.info("wrote %s", (report := write_certified(self._model, report, self._new_folder())).model)
+        return described(report, self._store.queries()) | {"launch": _launch(report.model), "source": self._folder}
+
+    def _teach(self, pictures: list[Picture], progress: Callable[[str, float], None]) -> dict[str, Any]:
+        from phier.labelling.lesson import teach
+        from phier.storage.models import save_model
+
         lesson = teach(self._source, pictures, self.thumbnails, self._cache, progress)
         save_model(lesson.model, folder := self._new_folder())
         logger.info("wrote %s", folder)
-        self._taught_from = _labels(pictures)
-        self._model, self.predicates, self.answers, self.found = lesson.model, _known_predicates(lesson.model), {}, {}
+        self._folder = str(folder)
+        self._take(lesson.model, pictures)
         return {
             "model": str(folder),
-            "launch": f"ros2 launch phier_ros classifier.launch.py {shlex.quote(f'model:={folder}')}",
+            "launch": _launch(self._folder),
             "learned_from": lesson.learned_from,
             "on_val": lesson.on_val,
             "queries": [(str(fact), *map(asdict, tallies)) for fact, tallies in lesson.tallies.items()],
@@ -171,11 +203,15 @@ class Worker:
         return folder
 
 
+def _launch(folder: str) -> str:
+    return f"ros2 launch phier_ros classifier.launch.py {shlex.quote(f'model:={folder}')}"
+
+
 def _labels(pictures: Iterable[Picture]) -> object:
     return {
         one.number: (one.sample.facts, {name: sorted(boxes) for name, boxes in one.boxes.items()})
         for one in pictures
-        if one.sample.facts or one.boxes
+        if one.is_told
     }
 
 

@@ -71,6 +71,10 @@ class Certificate(Settings):
     promises: tuple[Promise, ...]
     looks: Looks | None = None
 
+    @property
+    def is_empty(self) -> bool:
+        return not any(one.answers for one in self.promises)
+
     def of(self, predicate: str, arguments: int, vlm: str = "") -> Promise:
         """One that promises nothing, if the predicate had no labels."""
         key = name_key(predicate), arguments, vlm

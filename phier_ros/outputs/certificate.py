@@ -18,7 +18,7 @@ def certificate_status(certificate: Certificate | None, alike: Mapping[str, Sequ
     if certificate is None:
         return Status(DiagnosticStatus.OK, "not certified")
     values: dict[str, object] = {one.title: " and ".join(one.answers) or "none" for one in certificate.promises}
-    if not any(one.answers for one in certificate.promises):
+    if certificate.is_empty:
         return Status(DiagnosticStatus.WARN, "nothing is promised, so every answer is UNKNOWN. Label more", values)
     if strange := [name for name, frames in alike.items() if 2 * sum(frames) < len(frames)]:
         drifted = f"the frames of {' and '.join(strange)} no longer look like the certified ones"

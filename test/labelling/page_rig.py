@@ -26,9 +26,10 @@ def shown(page):
     return int(page.input_value("#number")) - 1
 
 
-def unlabelled(folder, count, *facts):
+def unlabelled(folder, count, *facts, seed=0):
+    """The toy model was trained on the pictures of seed 0."""
     rows = [{"image": f"{index}.png", "facts": dict.fromkeys(map(str, facts))} for index in range(count)]
-    return toys.write_rows(toys.write_boxes(folder, count, seed=0), rows)
+    return toys.write_rows(toys.write_boxes(folder, count, seed), rows)
 
 
 def go(page, number):

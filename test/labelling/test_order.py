@@ -7,7 +7,7 @@ from phier import Answer
 from phier.core.query import Fact
 from phier.data.recordings.footage import Footage
 from phier.labelling.lesson import _deal
-from phier.labelling.order import ENOUGH, rank
+from phier.labelling.order import ENOUGH, draw, rank
 from phier.labelling.store import Store
 from phier.labelling.thumbnails import Thumbnails
 
@@ -52,3 +52,24 @@ def test_the_label_that_is_lacking_comes_first_and_then_what_the_model_is_unsure
     found, thumbnails = pictures(tmp_path, [toys.draw_boxes(rng)[0] for _ in range(13)], labels)
     guesses = {number: {LIT: Answer("", probability=chance)} for number, chance in chances.items()}
     assert chances[rank(found, [LIT], guesses, thumbnails, passed=range(11)).best[0].number] == first
+
+
+def test_one_picture_of_each_new_scene_is_drawn_and_set_aside_with_its_group(tmp_path):
+    rng = np.random.default_rng(0)
+    images = [toys.draw_boxes(rng)[0] for _ in range(6)]
+    _, thumbnails = pictures(tmp_path, [*images, images[0]], {})
+    (tmp_path / "labels.jsonl").unlink()
+    cells = ["true,a,", ",a,", ",b,", ",b,", ",,train", ",,", ",,"]
+    rows = (f"{at}.png,{LIT},{one}\n" for at, one in enumerate(cells))
+    (tmp_path / "labels.csv").write_text("".join(["image,query,label,group,split\n", *rows]))
+    store, drawn = Store(tmp_path), []
+    while best := draw(store.pictures().values(), [LIT], thumbnails).best:
+        drawn.append(best[0].number)
+        store.set_aside(drawn[-1])
+        store.set_mark(drawn[-1], LIT, "false", was=None)
+    assert sorted(drawn) in ([3, 6], [4, 6])
+    for number in (1, 2, 5):
+        store.set_aside(number)
+    for one in (store, Store(tmp_path)):
+        splits = [picture.sample.split for picture in one.pictures().values()]
+        assert splits == [None, None, "test", "test", "train", "test", None]

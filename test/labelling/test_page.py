@@ -74,6 +74,12 @@ def test_label_by_keyboard_teach_and_correct_a_wrong_label(tmp_path, toy, serve,
     expect(page.locator("#launch")).to_contain_text("0002")
     expect(press(page, "Escape", "l").locator("#launch")).to_contain_text("0002")  # since no label has changed
 
+    expect(page.locator("#certify-need")).to_contain_text("45 more true and 45 more false. Press R to label them.")
+    expect(press(press(page, "Escape", "r"), "t", "l").locator("#launch")).to_contain_text(
+        "0002"
+    )  # nor any of the lesson's
+    expect(press(page, "Escape", "v").locator("#promised")).to_contain_text("pictures are left out: the model learned")
+
 
 def test_a_guess_is_saved_only_when_accepted_and_undo_takes_it_back(tmp_path, toy, lifted, serve, tab):
     unlabelled(tmp_path, 2, LIFTED)
@@ -133,7 +139,7 @@ def test_odd_names_stay_text_and_unreadable_pictures_are_skipped_among_5000(tmp_
     assert page.locator("img").count() == 0
     assert page.locator("*").count() < 400
     assert page.evaluate("[document.body.scrollWidth, document.body.scrollHeight]") == [*SCREEN.values()]
-    for control in ("#teach", "#predicate", "#remove-box", "#message"):
+    for control in ("#teach", "#certify", "#predicate", "#remove-box", "#message"):
         expect(page.locator(control).locator("..")).to_be_in_viewport(ratio=0.99)
     assert shown(press(press(page, "t"), "s")) == 1
     first = json.loads((tmp_path / "labels.jsonl").read_text().splitlines()[0])

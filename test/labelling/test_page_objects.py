@@ -25,6 +25,7 @@ from PIL import Image
 from playwright.sync_api import expect
 from ros_rig import raw, toy_rig
 
+import phier
 from phier.labelling.store import Store
 
 
@@ -116,7 +117,7 @@ def test_a_videos_box_is_offered_again_until_the_thing_is_gone(tmp_path, serve, 
     assert boxes(dataset, "cup") == [first, [first[0], pytest.approx((100, 100, 180, 170), abs=1)], [], None]
 
 
-def test_a_running_node_learns_from_what_the_page_corrects_while_it_saves_more(ros, toy_folder, tmp_path, serve, tab):
+def test_a_running_nodes_examples_are_corrected_taught_and_certified_on(ros, toy_folder, tmp_path, serve, tab):
     def save(seed):
         picture, drawn = toys.draw_boxes(np.random.default_rng(seed))
         rig.play(raw(picture))
@@ -139,3 +140,10 @@ def test_a_running_node_learns_from_what_the_page_corrects_while_it_saves_more(r
         assert [label is None for label in labels(examples, ZORP)] == [True] + [False] * 7
         result = rig.outcome(rig.start(Adapt, "adapt"))
         assert (result.error_code, [one.facts for one in result.comparisons]) == (0, [7]), result.message
+
+        page = tab(serve(examples, lambda: phier.load(result.model, "cpu")))
+        for seed in range(108, 110):
+            save(seed)
+        expect(press(page, "v").locator("#promised")).to_contain_text("From 2 pictures")
+        expect(page.locator("#promised")).to_contain_text("8 pictures are left out: the model learned from them")
+        expect(page.locator("#certify-need")).to_contain_text("Zorp needs about")

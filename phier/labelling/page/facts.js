@@ -16,6 +16,7 @@ function markQuery(mark, index = null) {
     if (!one) throw new Error("add a query first");
     if (shown.unreadable && mark) throw new Error("this picture cannot be read. Press S to skip it");
     if (mark === "guess") {
+      if (isSettingAside()) throw new Error("the model cannot vouch for itself. Press T or F");
       if (!["TRUE", "FALSE"].includes(truths[current])) throw new Error("the model has no answer to accept");
       mark = truths[current].toLowerCase();
     }
@@ -57,13 +58,12 @@ function guessText(guess) {
   return `Model: ${guess.truth}, ${Math.min(Math.round(100 * sure), 99)}% sure`;
 }
 
-function labelsLacking({ counts: [yes, no] }) {
-  const lacks = [[shown.dataset.enough - yes, "true"], [shown.dataset.enough - no, "false"]];
-  return lacks.filter(([count]) => count > 0);
-}
+const lacks = ([yes, no], enough) => [[enough - yes, "true"], [enough - no, "false"]].filter(([count]) => count > 0);
+const lacksText = (lacking) => lacking.map(([count, label]) => `${count} more ${label}`).join(" and ");
+const labelsLacking = (one) => lacks(one.counts, shown.dataset.enough);
 
 function countText(one) {
-  const needs = labelsLacking(one).map(([count, label]) => `${count} more ${label}`).join(" and ");
+  const needs = lacksText(labelsLacking(one));
   const counts = `${one.counts[0]} true, ${one.counts[1]} false. `;
   return make("p", { class: `count hint ${needs ? "" : "good"}` }, counts, needs ? `Needs ${needs}.` : "Enough to teach.");
 }
@@ -78,13 +78,13 @@ function queryItem(one, index) {
   const accept = { class: "small", onclick: () => markQuery("guess", index) };
   const guess = make("span", { class: "guess", title: one.guess?.reason ?? "" }, guessText(one.guess));
   const answered = one.guess && one.guess.truth !== "UNKNOWN";
+  const forLesson = [make("div", { class: "row" }, guess, answered && make("button", accept, "Accept ", make("kbd", {}, "A"))), countText(one)];
   return make(
     "li",
     { "aria-current": index === current, "aria-label": one.query },
     make("div", { class: "row" }, make("b", {}, one.query), make("button", drop, "×")),
     make("div", { class: "row marks" }, ...marks),
-    make("div", { class: "row" }, guess, answered && make("button", accept, "Accept ", make("kbd", {}, "A"))),
-    countText(one),
+    ...(isSettingAside() ? [make("p", { class: "hint" }, "This label tests the model, so its guess is hidden.")] : forLesson),
   );
 }
 

@@ -28,12 +28,15 @@ const KEYS = {
   arrowright: () => move(next),
   u: () => inTurn(undo),
   l: () => inTurn(teach),
+  r: () => move(setAside),
+  v: () => inTurn(certify),
 };
 const BUTTONS = {
   back: KEYS.arrowleft,
   next: KEYS.arrowright,
   undo: KEYS.u,
   teach: KEYS.l,
+  certify: KEYS.v,
   "zoom-in": KEYS["+"],
   "zoom-out": KEYS["-"],
   "accept-box": KEYS.y,
@@ -43,6 +46,7 @@ const BUTTONS = {
   "to-objects": () => goTo("objects"),
   "to-facts": () => goTo("facts"),
   "last-lesson": () => $("lesson").showModal(),
+  "last-promise": () => $("promise").showModal(),
 };
 
 function move(action) {
@@ -70,7 +74,11 @@ document.onkeydown = (event) => {
 };
 
 for (const [id, action] of Object.entries(BUTTONS)) $(id).onclick = () => shown && action();
-$("order").onchange = () => $("order").blur(); // or it would take letters for a choice
+$("share").onchange = KEYS.v;
+$("order").onchange = () => {
+  $("order").blur(); // or it would take letters for a choice
+  if (shown) draw();
+};
 
 function onSubmit(id, action) {
   $(id).onsubmit = (event) => {

@@ -9,7 +9,7 @@ let step = null; // "objects" or "facts": what the user did last, and so what th
 let polling = null;
 const trail = []; // the pictures that this tab has left, for Back
 const passed = new Set(); // those that it left by Next, the earliest first
-let passedFor = null; // the object that was being boxed then, if any
+let passedFor = ""; // the order, and the object that was being boxed then
 const undoable = []; // for each change, the request that takes it back
 
 function draw() {
@@ -22,6 +22,7 @@ function draw() {
   drawObjects();
   drawQueries();
   drawTeaching();
+  drawCertifying();
 }
 
 function goTo(name) {
@@ -30,8 +31,8 @@ function goTo(name) {
 }
 
 // Takes the guesses and the counts from a later description.
-function hear({ queries, objects, guessing, model, dataset }) {
-  Object.assign(shown, { guessing, model, dataset });
+function hear({ queries, objects, split, guessing, model, dataset }) {
+  Object.assign(shown, { split, guessing, model, dataset });
   for (const one of shown.queries) Object.assign(one, queries.find((other) => other.query === one.query), { mark: one.mark });
   for (const one of shown.objects) Object.assign(one, objects.find((other) => other.name === one.name), { boxes: one.boxes });
   draw();
@@ -76,8 +77,8 @@ async function visit(number) {
 
 async function next() {
   const [order, after, thing] = [$("order").value, shown?.number ?? 0, step === "objects" ? chosen : null];
-  if (thing !== passedFor) passed.clear();
-  passedFor = thing;
+  if (`${order} ${thing}` !== passedFor) passed.clear();
+  passedFor = `${order} ${thing}`;
   passed.delete(after);
   passed.add(after);
   const { number, around, left, copies } = await call("next", { order, after, thing, passed: [...passed] });
@@ -85,6 +86,7 @@ async function next() {
   if (around) tellAlso(number ? "That was the last one. This is the first." : "No picture is labelled yet.");
   else if (left) tellAlso(`You have seen all that differ. ${counted(left, "picture")} of those still to ${thing ? `box ${thing} in` : "label"}.`);
   else if (!number && thing) tellAlso(`No picture is left to box ${thing} in${butFor(copies)}. Press O for another object, or label the facts.`);
+  else if (!number && isSettingAside()) tellAlso(`No picture is left to set aside${butFor(copies)}. Press Certify, or record more.`);
   else if (!number) {
     const isEnough = (shown?.queries ?? []).every((one) => !labelsLacking(one).length);
     const advice = isEnough ? "Press Teach" : "Some labels are still too few: record more variety";
@@ -96,7 +98,7 @@ const butFor = (copies) => (copies ? `, but for ${copies} that look like ones yo
 
 async function back() {
   const [order, after] = [$("order").value, shown.number];
-  const { number, around } = order === "useful" ? { number: trail.pop() } : await call("next", { order, after, backwards: true });
+  const { number, around } = ["useful", "aside"].includes(order) ? { number: trail.pop() } : await call("next", { order, after, backwards: true });
   if (!number) return tell("This is the first one.");
   passed.delete(after);
   await show(number);
@@ -108,7 +110,7 @@ const tooEarly = () => new Error(`that came before picture ${shown.number} was o
 // `kind` is "mark" or "boxes". The server refuses the change if `was` is no longer so.
 async function send(number, kind, subject, value, was) {
   try {
-    return await call(`pictures/${number}/${kind}`, { ...subject, [kind]: value, was });
+    return await call(`pictures/${number}/${kind}`, { ...subject, [kind]: value, was, aside: isSettingAside() });
   } catch (error) {
     if (error.conflict) await show(number);
     throw error;
@@ -175,4 +177,5 @@ async function start() {
     tell("Every picture is labelled. Press → to go through them, and T or F to correct one.");
   }
   report(await call("teach"));
+  reportPromise(await call("certify"));
 }

@@ -27,8 +27,21 @@ function drawTeaching() {
   const isReady = shown.queries.some((one) => !labelsLacking(one).length) || shown.objects.some((one) => !picturesLacking(one));
   $("last-lesson").hidden = !lastLesson.model;
   if (lastLesson.stage) sayNeed("teach", `${lastLesson.stage}…`);
-  else if (lastLesson.model) sayNeed("teach", "", `Made ${lastLesson.model.split("/").slice(-2).join("/")}.`);
+  else if (lastLesson.model) sayNeed("teach", "", `Made ${lastLesson.model.split("/").slice(-2).join("/")}. Certify next.`);
   else sayNeed("teach", !isReady && "Needs enough boxes or labels first.", "Press L.");
+}
+
+const warningOf = (text) => make("p", { class: "bad" }, `Warning: ${text}.`);
+
+function tableOf(rows) {
+  const row = (cells, at) => make("tr", {}, ...cells.map((cell) => make(at ? "td" : "th", {}, `${cell ?? ""}`)));
+  return make("table", {}, ...rows.map(row));
+}
+
+// What a dialog shows of a job that has no result.
+function unfinished({ stage, done, error }) {
+  if (!stage) return [error && make("p", { class: "bad" }, sentence(error))];
+  return [make("p", {}, `${stage}…`), make("progress", { value: done }), make("p", { class: "hint" }, "You can close this and go on labelling.")];
 }
 
 function tallyText({ right, unknown, wrong, wrong_true: wrongTrue }) {
@@ -51,12 +64,11 @@ function comparison(lesson) {
   const how = lesson.on_val
     ? "It was checked on the pictures that are marked val, which it did not learn from."
     : "To check it, it was taught again with some pictures left out in turn, and asked about those.";
-  const row = (tag, ...cells) => make("tr", {}, ...cells.map((cell) => make(tag, {}, cell)));
-  const rows = lesson.queries.map(([query, before, after]) => row("td", query, tallyText(before), tallyText(after)));
+  const rows = lesson.queries.map(([query, before, after]) => [query, tallyText(before), tallyText(after)]);
   return [
     make("h2", { class: mood }, text),
     make("p", {}, `It learned from ${counted(lesson.learned_from, "picture")}. ${how}`),
-    make("table", {}, row("th", "On pictures not learned from", "Before", "After"), ...rows),
+    tableOf([["On pictures not learned from", "Before", "After"], ...rows]),
   ];
 }
 
@@ -81,20 +93,15 @@ function report(lesson) {
   lastLesson = lesson;
   drawTeaching();
   clearTimeout(following);
-  if (lesson.stage) {
-    following = setTimeout(follow, POLL_MS);
-    const hint = make("p", { class: "hint" }, "You can close this and go on labelling.");
-    return refill($("report"), [make("p", {}, `${lesson.stage}…`), make("progress", { value: lesson.done }), hint]);
-  }
-  if (lesson.error) return refill($("report"), [make("p", { class: "bad" }, sentence(lesson.error))]);
-  if (!lesson.model) return;
+  if (lesson.stage) following = setTimeout(follow, POLL_MS);
+  if (!lesson.model) return refill($("report"), unfinished(lesson));
   const found = ([name, pictures, before, after]) => `${name} was found in ${before} of its ${counted(pictures, "picture")}, and now in ${after}.`;
   const node = "The running node is not changed. If it was started with teaching:=true, have it learn from these labels:";
   const adapt = 'ros2 action send_goal /phier/adapt phier_ros/action/Adapt "{}"';
   refill($("report"), [
     ...comparison(lesson),
     ...lesson.objects.map((one) => make("p", {}, found(one))),
-    ...lesson.warnings.map((warning) => make("p", { class: "bad" }, `Warning: ${warning}.`)),
+    ...lesson.warnings.map(warningOf),
     make("h2", {}, "Serve the new model"),
     make("code", { id: "launch" }, lesson.launch),
     ...(lesson.teaching_folder ? [make("p", {}, node), make("code", {}, adapt)] : []),

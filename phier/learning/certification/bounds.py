@@ -8,12 +8,16 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cache
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import bdtr, bdtrin, expit
 
+from phier.core.errors import ConfigError
+
 CONFIDENCE = 0.9
+STRICTEST = 0.0001  # share, which takes 23,000 scenes
 THRESHOLDS = expit(np.arange(300, -1, -1) / 25)  # from the strictest down to 0.5
 FEWEST_OF_A_LABEL = 5  # scenes. Where a fact is never false, a wrong TRUE had no chance to show
 MOST_NEEDED, GROWTH = 100_000, 1.02  # scenes, and the step of the search for how many are needed
@@ -41,6 +45,13 @@ class Bound(NamedTuple):
     threshold: float = 1.0  # which no probability passes, if nothing can be promised
     answered: int = 0
     wrong: int = 0
+
+
+def check_share(share: float) -> None:
+    if not (isinstance(share, Real) and STRICTEST <= share < 0.5):
+        raise ConfigError(
+            f"the share of wrong TRUEs is {share!r}. Give one from {STRICTEST} to under 0.5, such as 0.05"
+        )
 
 
 def bound(calls: Calls, share: float) -> Bound:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from numbers import Real
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,11 +12,11 @@ import numpy as np
 from tqdm import tqdm
 
 from phier.core.answer import Truth
-from phier.core.errors import ConfigError, DatasetError
+from phier.core.errors import DatasetError
 from phier.data.cache import cached_frames
 from phier.data.dataset import Sample, read_dataset
 from phier.data.near_copies import scenes_of, thumbnails_of
-from phier.learning.certification.bounds import CONFIDENCE, Calls, bound, scenes_needed
+from phier.learning.certification.bounds import CONFIDENCE, Calls, bound, check_share, scenes_needed
 from phier.learning.certification.guesses import Guess, Subject, by_people, calls_of, guesses_of, guessing, opinions_of
 from phier.learning.certification.report import CertifyReport
 from phier.learning.certification.taught_pictures import were_taught
@@ -28,7 +29,6 @@ from phier.runtime.model import Model
 from phier.storage.model_folder import check_free
 from phier.storage.models import save_model
 
-STRICTEST = 0.0001  # which takes 23,000 scenes
 USUAL_FRAMES = 0.98  # the share of the certified frames that count as looking like them
 
 Progress = Callable[[Iterator[Frame], int], Iterable[Frame]]  # of so many frames
@@ -49,19 +49,27 @@ def certify_dataset(
     check_share(share)
     check_free(out)
     samples, source = read_dataset(dataset), load_source()
-    measured = measure(
-        source, samples, cache, lambda frames, count: tqdm(frames, "answering", count, unit="image", mininterval=1)
-    )
-    opinions = _opinions(source, source.vlm, measured, share, cache) if source.vlm else ()
+    bar = partial(tqdm, desc="answering", unit="image", mininterval=1)
+    report = certify_samples(source, samples, share, cache, lambda frames, count: bar(frames, total=count))
     check_free(out)
-    return write_certified(source, measured, share, out, opinions)[1]
+    return write_certified(source, report, out)
 
 
-def check_share(share: float) -> None:
-    if not (isinstance(share, Real) and STRICTEST <= share < 0.5):
-        raise ConfigError(
-            f"the share of wrong TRUEs is {share!r}. Give one from {STRICTEST} to under 0.5, such as 0.05"
-        )
+def certify_samples(
+    source: Model, samples: Sequence[Sample], share: float, cache: Path | None, progress: Progress
+) -> CertifyReport:
+    """Nothing is written yet."""
+    measured = measure(source, samples, cache, progress)
+    opinions = _opinions(source, source.vlm, measured, share, cache) if source.vlm else ()
+    certificate, scenes, warnings = _certificate(measured, share, opinions), measured.scenes, measured.warnings
+    if certificate.is_empty:
+        warnings = [*warnings, "nothing is promised yet, so every answer would be UNKNOWN"]
+    return CertifyReport("", certificate, len(scenes), len(set(scenes)), tuple(warnings))
+
+
+def write_certified(source: Model, report: CertifyReport, out: Path) -> CertifyReport:
+    save_model(source.changed(certificate=report.certificate), out)
+    return replace(report, model=str(out))
 
 
 def measure(source: Model, samples: Sequence[Sample], cache: Path | None, progress: Progress) -> Measured:
@@ -80,19 +88,9 @@ def measure(source: Model, samples: Sequence[Sample], cache: Path | None, progre
     return Measured(guesses, scenes, np.array(pooled, float), warnings, samples, thumbnails)
 
 
-def write_certified(
-    source: Model, measured: Measured, share: float, out: Path, opinions: Sequence[Promise] = ()
-) -> tuple[Model, CertifyReport]:
-    certificate, scenes, warnings = _certificate(measured, share, opinions), measured.scenes, measured.warnings
-    if not any(one.answers for one in certificate.promises):
-        warnings = [*warnings, "nothing is promised yet, so this model answers UNKNOWN to every query"]
-    save_model(model := source.changed(certificate=certificate), out)
-    return model, CertifyReport(str(out), certificate, len(scenes), len(set(scenes)), tuple(warnings))
-
-
 def _certificate(measured: Measured, share: float, opinions: Sequence[Promise] = ()) -> Certificate:
     own = (_promise(measured.guesses[subject], measured.scenes, share) for subject in sorted(measured.guesses))
-    looks = _looks(measured.pooled)
+    looks = looks_of(measured.pooled)
     return Certificate(wrong_true=share, confidence=CONFIDENCE, promises=(*own, *opinions), looks=looks)
 
 
@@ -124,7 +122,7 @@ def _unseen(model: Model, samples: Sequence[Sample]) -> tuple[list[Sample], np.n
             "See that none is among these, or teach the starting model again"
         )
     if not (used := [at for at, one in enumerate(samples) if one.facts and not is_seen[at]]):
-        raise DatasetError(f"no picture is left to certify on: {'. '.join(warnings)}. Label others, and mark them test")
+        raise DatasetError(f"no picture is left to certify on: {'. '.join(warnings)}. Label others")
     return [samples[at] for at in used], thumbnails[used], scenes[used], warnings
 
 
@@ -150,7 +148,7 @@ def _side(calls: Calls, share: float) -> tuple[float, Side]:
     return threshold, Side(labelled=labelled, answered=answered, wrong=wrong, recall=recall)
 
 
-def _looks(pooled: np.ndarray) -> Looks | None:
+def looks_of(pooled: np.ndarray) -> Looks | None:
     """Each frame is held against the centre of the others, as a new one will be."""
     if len(pooled) < 2:
         return None

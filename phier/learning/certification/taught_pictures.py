@@ -30,6 +30,10 @@ def trained_on(samples: Iterable[Sample]) -> TaughtFrom:
     return TaughtFrom(files=" ".join(sorted({_checksum(one.image) for one in samples})))
 
 
+def has_lessons(model: Model) -> bool:
+    return bool(model.readouts) or model.info.taught_from != TaughtFrom()
+
+
 def were_taught(model: Model, samples: Sequence[Sample], thumbnails: np.ndarray) -> np.ndarray:
     """For each sample, whether the model learned from it or from a near copy, or may have."""
     record = model.info.taught_from
@@ -45,7 +49,7 @@ def were_taught(model: Model, samples: Sequence[Sample], thumbnails: np.ndarray)
             or bool(digests and _lesson_digest(model, sample) in digests)
         )
 
-    return np.asarray(have_copies(thumbnails, stored) | np.array(list(map(is_known, samples))))
+    return np.asarray(have_copies(thumbnails, stored) | np.array(list(map(is_known, samples)), bool))
 
 
 def _checksum(image: Path) -> str:
