@@ -21,6 +21,7 @@ import phier
 from phier.core.errors import PhierError
 from phier_ros.action import Adapt, WaitForCondition
 from phier_ros.answering.inference import Inference
+from phier_ros.answering.streams import Ids
 from phier_ros.common.parameters import NodeSettings, Parameters
 from phier_ros.inputs.decoding import Decoder, make_decoder
 from phier_ros.outputs.bond import Bond
@@ -65,6 +66,7 @@ class ClassifierNode(LifecycleNode):
         super().__init__("phier", **options)
         self._configured: _Configured | None = None
         self._servers: list[Any] = []
+        self._ids: Ids = {}
         self._unloaded = Status(DiagnosticStatus.WARN, "not configured")
         self.settings = Parameters(self, lambda: self._configured is not None, self._changed)
         self._calls = Calls(self, self.settings.read)
@@ -113,7 +115,7 @@ class ClassifierNode(LifecycleNode):
         try:
             assert self._configured is not None
             served, decoder = self._configured.served, self._configured.decoder
-            session = self._calls.session = Session(self, self.settings.read, served, decoder, self._show)
+            session = self._calls.session = Session(self, self.settings.read, served, decoder, self._ids, self._show)
             self._facts.follow(self.settings.read().watch)
             # Once there, they stay: removing one would leave calls that are on their way without a reply.
             self._servers = self._servers or self._serve()

@@ -34,4 +34,5 @@ class Doubt(NamedTuple):
         return f"{self.cause.value}: {self.detail}" if self.detail else self.cause.value
 
 
+FOLLOWED = "The stream follows"  # in the reason for an id that is not seen, before the ids that there are
 BLANK = Doubt(Cause.NOT_SEEN, "the picture is blank (black, saturated or covered). Check lens and exposure")

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -31,6 +31,16 @@ KEPT_PLACES, KEPT_RESULTS = 512, 200_000  # past which a still scene's findings 
 NOWHERE = Instance("", UNLISTED, 0.0, (0.0, 0.0, 0.0, 0.0), partial(np.zeros, (0, 0), bool))  # not in the picture
 
 
+class Upkeep(NamedTuple):
+    """What a stream knows of a name in a frame that it has not searched."""
+
+    has_lost: bool  # an object of this name may be anywhere
+    is_behind: bool  # something has moved, and may be one
+    intact: Sequence[int]  # the ids of those that look as they did when they were found
+    ids: Sequence[int]  # of all that it follows, hidden ones too
+    beside: Mapping[int, frozenset[int]]  # by the id of each that is seen: earlier ids that are surely not its own
+
+
 class Scene:
     """Names are spelt as the model's vocabulary spells them, and instances are upright."""
 
@@ -41,8 +51,8 @@ class Scene:
         self.frame, self.finding, self.crops, self._detectors = frame, finding, crops, detectors
         self.shaping = Shaping(frame, outliner, finding)
         self.given = [name for one in detectors if isinstance(one, GivenObjects) for name in one.names]
-        # Between a stream's searches: the names of which an object may be anywhere, and the parts that have changed.
-        self.lost: frozenset[str] = frozenset()
+        # Between a stream's searches: how each name has fared, and the parts that have changed.
+        self.upkeep: Callable[[str], Upkeep | None] = lambda _: None
         self.changed: np.ndarray | None = None
         self._forget()
 
@@ -123,6 +133,10 @@ class Scene:
         corners = figure.geometry[:2] + BOX_SPREADS * np.outer([-1, 1], figure.geometry[2:4])
         given = figure.place.region
         return given.box if given else self._in_pixels((corners.clip(-1, 1).ravel() + 1) / 2)
+
+    def has_lost(self, name: str) -> bool:
+        """Whether a stream has lost an object of this name, and not searched for it since."""
+        return bool((upkeep := self.upkeep(name)) and upkeep.has_lost)
 
     def has_changed(self, instance: Instance) -> bool:
         """Whether anything has moved in or near its box since the detector last looked."""

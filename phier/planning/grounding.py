@@ -25,6 +25,7 @@ from phier.predicates.decide.fuse import fuse
 logger = logging.getLogger(__name__)
 
 POLICIES = ("error", "keep", "false", "best-guess")  # for UNKNOWN facts
+MOST_LOOKS = 8  # further ones: a camera that keeps moving to other scenes keeps giving new ids
 LISTED = 12  # facts that a message names
 # How much a match gains from a fact that agrees with it, beside 1 for a fact that :init states:
 UNSTATED = 0.5  # a fact that :init leaves out, though it has others of that predicate
@@ -122,7 +123,9 @@ class Grounder:
     def look(self, ask: Callable[[list[str]], Views]) -> GroundState:
         """`ask` gives each view's answers. It is called again if a view has more instances than were asked about."""
         views = ask(self.queries)
-        while any(self._matcher.widen(answers) for answers in views):
+        for _ in range(MOST_LOOKS):
+            if not any(self._matcher.widen(answers) for answers in views):
+                break
             self.queries = list(map(str, self._matcher.asked))
             views = ask(self.queries)
         return self._state(views, {})

@@ -7,6 +7,7 @@ takes the answer of the id that the second cup was matched with.
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
@@ -15,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phier.core.answer import Answer, Truth
-from phier.core.cause import Cause, Doubt
+from phier.core.cause import FOLLOWED, Cause, Doubt
 from phier.core.errors import PlanningError
 from phier.core.instance import MAX_INSTANCES
 from phier.core.query import VISIBLE, Fact, Term, name_key
@@ -64,7 +65,8 @@ class Matcher:
         self._blanked = list(map(self._blank, facts))
         self._templates = list({template: None for template, _ in self._blanked})
         for spare in range(SPARE, -1, -1):
-            ids = {words: max(len(names), min(len(names) + spare, MAX_INSTANCES)) for words, names in groups.items()}
+            counts = {words: max(len(names), min(len(names) + spare, MAX_INSTANCES)) for words, names in groups.items()}
+            ids = {words: list(range(1, count + 1)) for words, count in counts.items()}
             if self._count(ids) <= min(max(FEW_QUERIES, 2 * len(facts)), MAX_FACTS):
                 break
         if groups and self._count(ids) > MAX_FACTS:
@@ -72,17 +74,25 @@ class Matcher:
                 f"to tell apart objects that share their words takes over {MAX_FACTS} queries. Give them different "
                 "words, or bind predicates that a camera cannot see to `keep`"
             )
-        self._ask_up_to(ids)
+        self._ask_about(ids)
 
     def widen(self, answers: Sequence[Answer]) -> bool:
-        """Ask about more ids from now on, if the view may have more instances than were asked about."""
+        """Ask about other ids from now on, if the view may have instances that were not asked about."""
         heard = dict(zip(self.asked, answers, strict=True))
-        ids = {
-            words: max(last, min(2 * last, MAX_INSTANCES)) if heard[_visible(words, last)].leans_true else last
-            for words, last in self._ids.items()
-        }
+        reasons = "\n".join({answer.reason for answer in answers if answer.cause is Cause.NOT_SEEN})
+        named = [Term.of(one) for some in re.findall(rf"{FOLLOWED} (.*)", reasons) for one in some.split(", ")]
+        ids = {}
+        for words, asked in self._ids.items():
+            # A stream never gives an id twice, so in time they grow large. Its reasons name those that it follows.
+            followed = {one.id for one in named if one.id and name_key(one.name) == name_key(words)}
+            if followed - set(asked):
+                ids[words] = [*sorted(followed), *(max(followed) + 1 + n for n in range(len(asked) - len(followed)))]
+            elif heard[_visible(words, last := asked[-1])].leans_true and not followed:
+                ids[words] = [*asked, *range(last + 1, last + 1 + min(len(asked), MAX_INSTANCES - len(asked)))]
+            else:
+                ids[words] = asked
         if wider := ids != self._ids and self._count(ids) <= MAX_FACTS:
-            self._ask_up_to(ids)
+            self._ask_about(ids)
         return wider
 
     def match(self, answers: Sequence[Answer], beliefs: Mapping[Fact, float]) -> Matched:
@@ -91,10 +101,10 @@ class Matcher:
             raise ValueError(f"there are {len(answers)} answers for {len(self.asked)} queries. Give one for each")
         heard, seen = dict(zip(self.asked, answers, strict=True)), dict[str, list[int]]()
         recalled = {key for fact, answer in heard.items() if answer.age for key in fact.key[1:]}
-        for words, last in self._ids.items():
-            if math.isnan((first := heard[_visible(words, 1)]).probability) and first.truth is Truth.UNKNOWN:
+        for words, asked in self._ids.items():
+            if math.isnan((first := heard[_visible(words, asked[0])]).probability) and first.truth is Truth.UNKNOWN:
                 raise PlanningError(f"{first.query} got no answer: {first.reason}")
-            facts = {one: _visible(words, one) for one in range(1, last + 1)}
+            facts = {one: _visible(words, one) for one in asked}
             seen[words] = [one for one, fact in facts.items() if heard[fact].leans_true or fact.key[1] in recalled]
         ids, found = self._assign(heard, seen, beliefs), []
         for template, members in self._blanked:
@@ -117,27 +127,27 @@ class Matcher:
         )
         return Template(fact.predicate, tuple(arguments), tuple(words for words, _ in members)), members
 
-    def _count(self, ids: Mapping[str, int]) -> int:
+    def _count(self, ids: Mapping[str, list[int]]) -> int:
         each = (
-            math.prod(math.perm(ids[words], n) for words, n in Counter(one.words).items()) for one in self._templates
+            math.prod(math.perm(len(ids[words]), n) for words, n in Counter(one.words).items())
+            for one in self._templates
         )
-        return sum(each) + sum(ids.values())
+        return sum(each) + sum(map(len, ids.values()))
 
-    def _ask_up_to(self, ids: Mapping[str, int]) -> None:
+    def _ask_about(self, ids: Mapping[str, list[int]]) -> None:
         self._ids = ids
-        visible = (_visible(words, one) for words, last in ids.items() for one in range(1, last + 1))
-        every = {words: range(1, last + 1) for words, last in ids.items()}
-        filled = (one.filled(choice) for one in self._templates for choice in _distinct(one.words, every))
+        visible = (_visible(words, one) for words, asked in ids.items() for one in asked)
+        filled = (one.filled(choice) for one in self._templates for choice in _distinct(one.words, ids))
         self.asked = list(dict.fromkeys([*visible, *filled]))
 
     def _assign(
         self, heard: Mapping[Fact, Answer], seen: Mapping[str, list[int]], beliefs: Mapping[Fact, float]
     ) -> dict[Member, int]:
         """Where there are fewer instances than objects, ids that no instance has make up the number."""
-        ids = {member: member[1] for member in self._members.values()}
+        ids = {(words, n): self._ids[words][n - 1] for words, n in self._members.values()}
         blocks, columns = dict[str, Block](), list[int]()
         for words, names in self._groups.items():
-            absent = [one for one in range(1, self._ids[words] + 1) if one not in seen[words]]
+            absent = [one for one in self._ids[words] if one not in seen[words]]
             if seen[words]:
                 own = [*seen[words], *absent[: max(len(names) - len(seen[words]), 0)]]
                 blocks[words] = Block(len(columns), len(own), len(names))

@@ -82,6 +82,9 @@ class ScriptedModel:
     def stream(self, memory: float) -> ScriptedModel:
         return self
 
+    def hand_over(self) -> None:
+        """A script has no ids."""
+
     def forget(self) -> int:
         return 0
 

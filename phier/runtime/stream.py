@@ -7,7 +7,7 @@ import threading
 import time as clock
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from numbers import Real
 
 from phier.core.depth import DepthLike, Numbers
@@ -21,6 +21,7 @@ from phier.perception.perceiver import Perceiver
 from phier.perception.scene import Scene
 from phier.perception.tracking import memory
 from phier.perception.tracking.motion import Motion
+from phier.perception.tracking.register import Register
 from phier.perception.tracking.remembered import Remembered, scene_at, witness
 from phier.perception.tracking.schedule import Schedule
 from phier.perception.tracking.thumbnail import Thumbnail
@@ -34,7 +35,7 @@ from phier.runtime.devices import minding_memory
 from phier.runtime.view import View
 
 KEPT_SCENES = 8  # of earlier frames
-MOST_NAMES = 128  # that are followed; the longest unasked goes first
+MOST_NAMES = 128  # that are followed; as many older ones stay too if they have objects
 UNASKED = 60.0  # seconds, or the memory's if that is longer, after which a name that nobody asks about is let go
 STILL = 30.0  # seconds for which a still scene's answers are given again
 
@@ -67,7 +68,7 @@ class Stream:
         self._carries = perceiver.finding.takes_any_name and perceiver.network.encoder.reads_masks
         self._time, self._since, self._schedule = -math.inf, -math.inf, Schedule()
         self._latest: tuple[Tracker, Scene] | None = None
-        self._must_search = True
+        self._must_search, self._register = True, Register()
 
     @property
     def memory(self) -> float:
@@ -93,7 +94,7 @@ class Stream:
     ) -> View:
         """The next frame, with the arguments of `Model.look`. `time` is in seconds, and is now if it is not given.
 
-        If time goes back, as when a recording starts again, all that was known is dropped.
+        If time goes back, as when a recording starts again, all that was remembered is dropped.
         """
         if time is not None and not (isinstance(time, Real) and math.isfinite(time)):
             raise RequestError(f"the time is {time!r:.40}. Give the frame's time in seconds")
@@ -103,6 +104,7 @@ class Stream:
         with self._lock, minding_memory():
             now = clock.monotonic() if time is None else float(time)
             if now < self._time:
+                self.hand_over()
                 self._latest, self._schedule, self._asked = None, Schedule(), dict.fromkeys(self._asked, now)
             self._time = now
             tracker, scene = self._see(observation)
@@ -132,11 +134,22 @@ class Stream:
             )
             return count
 
+    def hand_over(self) -> Register:
+        """Its ids, for another stream of the same camera."""
+        with self._lock:
+            if self._latest:
+                self._latest[0].shelve(self._latest[0].names)
+            return self._register
+
+    def take_over(self, register: Register) -> None:
+        """Before the first frame. An id of the other stream's then goes only to the object that stands as it did."""
+        self._register = register
+
     def _note(self, time: float) -> Callable[[Iterable[str]], None]:
         return lambda names: self._asked.update(dict.fromkeys(names, time))
 
     def _see(self, observation: Observation) -> tuple[Tracker, Scene]:
-        time, thumbnail = self._time, Thumbnail.of(observation)
+        time, thumbnail = self._time, Thumbnail.of(observation, self._time)
         if self._latest is None:
             return self._advance(self._frame(observation), thumbnail, None)
         tracker, scene = self._latest
@@ -153,7 +166,7 @@ class Stream:
         frame = self._frame(observation)
         if frame.flaw:  # which says nothing of where things went
             found = dict(tracker.moment.found) if self._carries else {}  # for a best guess
-            blind = Tracker(Moment(time, observation), thumbnail, (), {})
+            blind = Tracker(Moment(time, observation, thumbnail), thumbnail, (), {}, self._register)
             return blind, self._perceiver.scene(frame, [Recorded(found)])
         step = Motion.between(tracker.thumbnail, thumbnail)
         if before.turn != observation.turn:
@@ -166,8 +179,12 @@ class Stream:
         given = set(self._perceiver.spelt(list(frame.observation.objects)))
         kept = self._names_to_keep(given, earlier)
         known = {name: one for name, one in earlier.names.items() if name in kept} if earlier else {}
-        moment = Moment(time, frame.observation)
-        tracker = Tracker(moment, thumbnail, self._perceiver.detectors_for(frame), known, self._perceiver.forms)
+        if step and step.is_cut:
+            known, step = {}, None
+        if earlier:
+            earlier.shelve(name for name in earlier.names if name not in known)
+        moment, detectors = Moment(time, frame.observation, thumbnail.kept), self._perceiver.detectors_for(frame)
+        tracker = Tracker(moment, thumbnail, detectors, known, self._register, self._perceiver.forms)
         if step:
             tracker.follow(step)
         sought = [name for name in self._asked if name not in given]
@@ -188,15 +205,15 @@ class Stream:
         tracker.record([*sought, *given])
         moment.overview = frame.overview
         scene = self._perceiver.scene(frame, [tracker], self._crops)
-        scene.lost = frozenset(name for name, one in tracker.names.items() if one.has_lost)
+        scene.upkeep = cache(tracker.upkeep)
         scene.changed = self._schedule.changed() if ANYTHING in tracker.names else None
         self._latest, self._since, self._must_search = (tracker, scene), time, False
         return self._latest
 
     def _contained(self, tracker: Tracker) -> dict[Key, tuple[Key, Evidence]]:
-        """Those of the newly hidden objects that were last seen in another."""
+        """Those of the newly lost objects that were last seen in another."""
         found: dict[Key, tuple[Key, Evidence]] = {}
-        for key, then, others in tracker.newly_hidden():
+        for key, then, others in tracker.newly_lost():
             if others and key not in found:
                 row = container(self._binder, witness(self._past(then.moment), [key, *others]))
                 found |= {} if row is None else {key: (others[row], then)}
@@ -205,10 +222,12 @@ class Stream:
     def _names_to_keep(self, given: set[str], earlier: Tracker | None) -> set[str]:
         """Those that were asked about lately, or are given, or were given and still have objects."""
         lately = {name: min(time, self._time) for name, time in self._asked.items()}
-        newest = sorted(lately, key=lambda name: -lately[name])[:MOST_NAMES]
+        newest = sorted(lately, key=lambda name: -lately[name])
+        peopled = dict.fromkeys(name for name, one in earlier.names.items() if one.tracks) if earlier else {}
+        newest[MOST_NAMES:] = [name for name in newest[MOST_NAMES:] if name in peopled][:MOST_NAMES]
         dropped, longest = self._asked, max(UNASKED, self._memory)
         self._asked = {name: lately[name] for name in newest if self._time - lately[name] <= longest}
-        others = [name for name, one in earlier.names.items() if one.tracks and name not in dropped] if earlier else []
+        others = [name for name in peopled if name not in dropped]
         return {*self._asked, *given, *others[:MOST_NAMES]}
 
     def _frame(self, observation: Observation) -> Frame:

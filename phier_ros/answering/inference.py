@@ -12,7 +12,7 @@ from phier.core.query import VISIBLE
 from phier.predicates.decide.fuse import fuse, has_say, has_viewpoint, log_odds
 from phier_ros.answering.answered import AnsweredFrames
 from phier_ros.answering.reading import Reading
-from phier_ros.answering.streams import Streams
+from phier_ros.answering.streams import Ids, Streams
 from phier_ros.answering.worker import Sliced
 from phier_ros.common.parameters import NodeSettings
 from phier_ros.common.queries import object_names, slices, terms
@@ -37,8 +37,8 @@ class Found(NamedTuple):
 
 
 class Inference:
-    def __init__(self, model: Callable[[], Model], settings: Callable[[], NodeSettings]) -> None:
-        self.model, self._first_camera, self.streams = model, settings().cameras[0], Streams(model, settings)
+    def __init__(self, model: Callable[[], Model], settings: Callable[[], NodeSettings], ids: Ids) -> None:
+        self.model, self._first_camera, self.streams = model, settings().cameras[0], Streams(model, settings, ids)
         self.last: tuple[list[tuple[Frame, list[Instance]]], list[Answer]] | None = None  # to be drawn
         self.answered = AnsweredFrames() if settings().teaching else None
 

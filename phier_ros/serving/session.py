@@ -7,6 +7,7 @@ from collections.abc import Callable
 from rclpy.node import Node
 
 from phier_ros.answering.inference import Inference
+from phier_ros.answering.streams import Ids
 from phier_ros.answering.worker import Worker
 from phier_ros.common.parameters import NodeSettings
 from phier_ros.inputs.camera import Camera
@@ -25,13 +26,14 @@ class Session:
         settings: Callable[[], NodeSettings],
         served: ServedModel,
         decoder: Decoder,
+        ids: Ids,
         show: Callable[[Inference], None],
     ) -> None:
         """`show` is called after each job, to publish what is for people to look at."""
         self.served, start = served, settings()
         self.subscribed: dict[str, Camera] = {}
         self.cameras = Cameras(self.subscribed, settings)
-        self.inference = Inference(lambda: served.model, settings)
+        self.inference = Inference(lambda: served.model, settings, ids)
         self.worker = Worker(self.cameras, settings, lambda: show(self.inference))
         self.watcher = Watcher(self.worker, self.inference, self.cameras, settings)
         self._gravity = Gravity(node, start)
@@ -48,6 +50,7 @@ class Session:
         self.watcher.close()
         on_blind()
         self.worker.close()
+        self.inference.streams.hand_over()
         for camera in self.subscribed.values():
             camera.close()
         self._gravity.close()

@@ -49,7 +49,7 @@ def test_a_shared_frame_is_given_up_after_max_frame_age():
 def test_a_model_that_was_swapped_out_is_freed(toy_folder, lifted):
     models = [phier.load(toy_folder, "cpu") for _ in range(2)]
     old, shown = weakref.ref(models[0]), {camera: frame(lifted[True]) for camera in ("left", "right")}
-    streams = Streams(lambda: models[0], NodeSettings)
+    streams = Streams(lambda: models[0], NodeSettings, {})
     for camera, one in shown.items():
         streams.view(camera, one).ask(LIFTED)
     gc.collect()  # which makes it an old object
@@ -61,7 +61,7 @@ def test_a_model_that_was_swapped_out_is_freed(toy_folder, lifted):
 def test_a_frame_that_another_call_has_overtaken_does_not_end_the_memory(household):
     model = by_colour(household)()
     cup, plate, arm = ("cup", 40, 120, 30, 36), ("plate", 150, 130, 50, 30), ("arm", 20, 0, 70, 190)
-    streams, query = Streams(lambda: model, NodeSettings), "LeftOf(cup, plate)"
+    streams, query = Streams(lambda: model, NodeSettings, {}), "LeftOf(cup, plate)"
 
     def recall(second, *things):
         return streams.view("image", frame(drawn(things)[0], second * 10**9)).recall(query)[0]
@@ -77,3 +77,20 @@ def test_slices_keep_the_order_and_bring_few_new_names_each():
     parts = list(slices(queries, 4))
     assert [query for part in parts for query in part] == queries
     assert [len(part) for part in parts] == [10, 12, 9]
+
+
+def test_ids_outlast_an_overtaken_frame_a_new_model_and_a_new_activation(household):
+    new_model, left, right = by_colour(household), ("cup", 40, 120, 30, 36), ("cup", 240, 120, 30, 36)
+    models, kept = [new_model()], {}
+    streams = Streams(lambda: models[-1], NodeSettings, kept)
+
+    def ids(second, *things):
+        cups = streams.view("image", frame(drawn(things)[0], second * 10**9)).objects("cup")
+        return [one.id for one in sorted(cups, key=lambda one: one.box)]
+
+    assert [ids(1, right), ids(4, left, right), ids(3, left, right)] == [[1], [2, 1], [2, 1]]
+    models.append(new_model())
+    assert ids(5, left, right) == [2, 1]
+    streams.hand_over()
+    streams = Streams(lambda: models[-1], NodeSettings, kept)
+    assert ids(6, left, right) == [2, 1]

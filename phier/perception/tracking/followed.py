@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
 
 import numpy as np
 
 from phier.perception.boxes import overlap, share_within
 from phier.perception.detect import Detection
 from phier.perception.forms import OPENING, SURFACES
-from phier.perception.tracking.matching import found_again, is_stand_in, match, not_found, was_seen_better
-from phier.perception.tracking.motion import Motion
+from phier.perception.scene import Upkeep
+from phier.perception.tracking.change import Change
+from phier.perception.tracking.matching import Leeway, found_again, is_stand_in, match, not_found, was_seen_better
+from phier.perception.tracking.motion import STILL, Motion
+from phier.perception.tracking.patch import INTACT
+from phier.perception.tracking.steadying import presence_of, steadied
 from phier.perception.tracking.thumbnail import Thumbnail
 from phier.perception.tracking.track import Carried, Moment, State, Track, patch_at
 
 LOST_EVIDENCE = -1.0  # the logit of a name whose objects have all been lost from view
+UNCHANGED = 0.03  # of a box, that may differ though what it holds is the same
+NEWS = 30  # pixels of a thumbnail, from which a change may be an object
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,7 @@ class Followed:
     tracks: tuple[Track, ...] = ()
     guesses: tuple[Carried, ...] = ()
     found: frozenset[int] = frozenset()  # the ids that the last search gave
+    searched_in: Thumbnail | None = None
 
     @property
     def seen(self) -> list[Track]:
@@ -48,31 +55,54 @@ class Followed:
 
         return replace(self, tracks=tracks, guesses=tuple(map(moved, self.guesses)))
 
-    def searched(self, detection: Detection, thumbnail: Thumbnail, form: str = "") -> Followed:
-        """New objects get the lowest free ids from left to right, so that a grounder finds them among the first few."""
-        places = [Carried(place, rank, thumbnail.size) for rank, place in enumerate(detection.places)]
-        instances = sorted((one for one in places if one.found.evidence is not None), key=_reading_order)
+    def searched(
+        self,
+        detection: Detection,
+        thumbnail: Thumbnail,
+        new_id: Callable[[], int],
+        standing: Sequence[Track],
+        holders: Collection[int],
+        form: str,
+    ) -> Followed:
+        """New objects are numbered from left to right. Those that were let go and are still `standing` are not new."""
+        before = [*(one.carried for one in self.seen), *self.guesses]
+        evidence, places = steadied(detection, before, self._unchanged(thumbnail), thumbnail.size)
+        instances = sorted((one for one in places if one.is_listed), key=_reading_order)
         found = [Track(0, one, patch_at(one.found, thumbnail)) for one in instances]
         if form in SURFACES and not self.has_lost and was_seen_better(self.seen, found):
-            return self
-        known = match(self.tracks, found, thumbnail, self.found, form in OPENING)
-        taken, tracks = {one.id for one in self.tracks}, []
-        free = (number for number in count(1) if number not in taken)
-        guesses = [one for one in places if one.found.evidence is None]
-        hidden = [one for at, one in enumerate(self.tracks) if one.state is State.HIDDEN and at not in known.values()]
+            return replace(self, searched_in=thumbnail.kept)
+        own = {one.id for one in self.tracks}
+        earlier = [*self.tracks, *(one for one in standing if one.id not in own)]
+        known, tracks = match(earlier, found, thumbnail, self.found, Leeway(form in OPENING, holders)), []
+        guesses = [one for one in places if not one.is_listed]
+        hidden = [one for at, one in enumerate(earlier) if one.state is State.HIDDEN and at not in known.values()]
         for row, track in enumerate(found):
             if row in known:
-                tracks.append(found_again(self.tracks[known[row]], track, thumbnail))
+                tracks.append(found_again(earlier[known[row]], track, thumbnail))
             elif any(is_stand_in(track, one, thumbnail) for one in hidden):
                 guesses.append(replace(track.carried, found=track.carried.found._replace(evidence=None)))
             else:
-                number = next(free)
+                number = new_id()
                 numbered = replace(track.carried, found=track.carried.found._replace(id=number))
                 tracks.append(replace(track, id=number, carried=numbered))
-        ids = frozenset(one.id for one in tracks)
+        ids, kept = frozenset(one.id for one in tracks), {earlier[row].id for row in known.values()}
+        tracks = [one if one.id in kept else replace(one, beside=ids) for one in tracks]
         tracks += [not_found(one) for one in self.tracks if one.id not in ids]
-        evidence = LOST_EVIDENCE if found and not ids else detection.evidence
-        return Followed(evidence, tuple(tracks), tuple(guesses), ids)
+        evidence = LOST_EVIDENCE if found and not ids else evidence
+        return Followed(evidence, tuple(tracks), tuple(guesses), ids, thumbnail.kept)
+
+    def upkeep(self, thumbnail: Thumbnail) -> Upkeep:
+        """How far this frame has left the last search behind."""
+        then = self.searched_in or thumbnail.kept
+
+        def is_intact(track: Track) -> bool:
+            is_same = track.rest is not None or replace(track, backdrop=then).site(thumbnail).altered <= 1 - INTACT
+            return is_same and track.shown >= INTACT * track.shown_when_found
+
+        is_behind = int(Change.between(then, thumbnail).news.sum()) >= NEWS
+        ids = sorted(one.id for one in self.tracks if one.state is not State.GONE)
+        intact = [one.id for one in self.seen if is_intact(one)]
+        return Upkeep(self.has_lost, is_behind, intact, ids, {one.id: one.beside for one in self.seen})
 
     def detection(self) -> Detection:
         """As a detector would give it for this frame."""
@@ -82,14 +112,17 @@ class Followed:
             return Detection(self.evidence, places)
         if not seen:
             return Detection(LOST_EVIDENCE, [one._replace(evidence=None, id=None) for one in places])
-        levels = [one.carried.evidence for one in seen]
-        return Detection(max(levels), [one._replace(chance=1 / len(places)) for one in places])
+        return Detection(
+            presence_of(one.carried for one in seen), [one._replace(chance=1 / len(places)) for one in places]
+        )
 
     def outlined(self, detection: Detection, moment: Moment, thumbnail: Thumbnail) -> Followed:
         """With the outlines that the scene of `moment` made for `self.detection()`, so that none is made twice."""
         pairs = zip(self._in_view(), detection.places, strict=True)
         fresh = {
-            id(old): Carried(old.place._replace(mask_logits=new.mask_logits, outline=new.outline), old.rank, old.size)
+            id(old): replace(
+                old, found=old.place._replace(mask_logits=new.mask_logits, outline=new.outline), motion=STILL
+            )
             for old, new in pairs
             if old.found.mask_logits is None or (old.found.outline is None and new.outline is not None)
         }
@@ -98,12 +131,20 @@ class Followed:
             if (carried := fresh.get(id(track.carried))) is None:
                 return track
             track = replace(track, carried=carried)
-            if track.state is State.SEEN and track.shown == 1 and len(track.patch.rings) == 1:
-                return replace(track, patch=patch_at(carried.found, thumbnail), motion=carried.motion).seen_at(moment)
+            if track.state is State.SEEN and track.shown == 1:
+                track = replace(track, patch=patch_at(carried.found, thumbnail), motion=carried.motion)
+                return track.seen_at(moment, thumbnail)
             return track
 
         guesses = tuple(fresh.get(id(one), one) for one in self.guesses)
         return replace(self, tracks=tuple(map(renewed, self.tracks)), guesses=guesses) if fresh else self
+
+    def _unchanged(self, thumbnail: Thumbnail) -> list[Carried]:
+        """The objects whose pixels are as at the last search."""
+        if self.searched_in is None or not self.seen:
+            return []
+        change = Change.between(self.searched_in, thumbnail)
+        return [one.carried for one in self.seen if change.share_of(one.box) <= UNCHANGED]
 
     def _in_view(self) -> list[Carried]:
         """In the detector's order. With all objects lost, their last places still give the best guess."""

@@ -4,45 +4,66 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from phier.perception.boxes import area, middle, nesting, overlap, share_within
+from phier.perception.tracking.cover import BESIDE
 from phier.perception.tracking.motion import STILL
 from phier.perception.tracking.patch import INTACT
 from phier.perception.tracking.thumbnail import Thumbnail
 from phier.perception.tracking.track import State, Track
 
 NESTED = 0.4  # of the smaller box within the other, from which two boxes are at one place
-UNLIKE, ALIKE = 0.15, 0.5  # the likeness of colours below which two are never one, and from which one may have moved
+UNLIKE, ALIKE = 0.15, 0.6  # the likeness of colours below which two are never one, and from which they may be
+THE_SAME = 0.75  # the likeness that an object keeps at its place, if its surroundings are as they were
+UNALTERED = 0.35  # of its pixels, with which an object is the same though the rest of it has changed
 SAME_BOX = 0.8  # the overlap from which an unchanged object keeps its box and outline
 PART = 0.8  # a box that has less of the earlier area, and more of its own within that, is a part of the object
 LARGER = 3  # times an object's area, from which a weaker find over it may be what covers it
 STANDING = 0.55  # of a surface's pixels, with which it is still where it was
+PLAINLY = 0.2  # by which its likeness must lead, for an object that moved unseen to be told from another
 MOST_MISSES = 3
 
 
+class Leeway(NamedTuple):
+    """What may make the known objects of a name look other than they did."""
+
+    opens: bool  # it changes its size and its colours, as a drawer does
+    holders: Collection[int]  # the ids of those within which something was lost, as under a lid
+
+
 def match(
-    known: Sequence[Track], found: Sequence[Track], thumbnail: Thumbnail, recent: Collection[int], opens: bool
+    known: Sequence[Track], found: Sequence[Track], thumbnail: Thumbnail, recent: Collection[int], leeway: Leeway
 ) -> dict[int, int]:
-    """For each row of `found` that is a known object, its row in `known`.
-
-    `recent` are the ids that the search before gave. A thing that `opens` changes its size and its colours.
-    """
-    fits = np.array([_fit(old, new, thumbnail, old.id in recent, opens) for new in found for old in known])
+    """For each row of `found` that is a known object, its row in `known`. `recent` are the last search's ids."""
+    fits = np.array([_fit(old, new, thumbnail, old.id in recent, leeway) for new in found for old in known])
     fits = fits.reshape(len(found), len(known))
-    pairs = zip(*linear_sum_assignment(fits, maximize=True), strict=True)
-    return {int(new): int(old) for new, old in pairs if fits[new, old] > 0}
+    pairs = {int(new): int(old) for new, old in zip(*linear_sum_assignment(fits, maximize=True), strict=True)}
+    pairs = {new: old for new, old in pairs.items() if fits[new, old] > 0}
+    stayed = {new: old for new, old in pairs.items() if nesting(known[old].box, found[new].box) >= NESTED}
+
+    def is_plain(new: int, old: int) -> bool:
+        """Look-alikes that moved unseen may have swapped places."""
+        rivals = [(row, old) for row in range(len(found)) if row not in stayed and row != new]
+        rivals += [(new, row) for row in range(len(known)) if row not in stayed.values() and row != old]
+        least = known[old].patch.likeness(found[new].patch) - PLAINLY
+        return not any(fits[a, b] > 0 and known[b].patch.likeness(found[a].patch) > least for a, b in rivals)
+
+    return {new: old for new, old in pairs.items() if new in stayed or is_plain(new, old)}
 
 
-def _fit(old: Track, new: Track, thumbnail: Thumbnail, is_recent: bool, opens: bool) -> float:
+def _fit(old: Track, new: Track, thumbnail: Thumbnail, is_recent: bool, leeway: Leeway) -> float:
     """Zero if they cannot be one. What stays covered has not gone elsewhere, however alike the other is."""
-    likeness, ratio = old.patch.likeness(new.patch), area(new.box) / area(old.box)
+    likeness, ratio, opens = old.patch.likeness(new.patch), area(new.box) / area(old.box), leeway.opens
     if old.state is State.HIDDEN and ratio > LARGER and not opens and is_stand_in(new, old, thumbnail):
         return 0.0
     distance = float(np.linalg.norm(middle(old.box) - middle(new.box)))
-    if nesting(old.box, new.box) >= NESTED and (opens or (1 / 8 < ratio < 8 and max(likeness, old.shown) >= UNLIKE)):
+    if nesting(old.box, new.box) >= NESTED:
+        if not (opens or (1 / 8 < ratio < 8 and _looks_like(old, new, thumbnail, old.id in leeway.holders))):
+            return 0.0
         lead = 0.2 * (old.state is State.SEEN) + 2 * (opens and is_recent)
         return 2 + overlap(old.box, new.box) + 2 * likeness - distance + lead
     is_loose = old.state is State.HIDDEN and not old.container
@@ -51,6 +72,18 @@ def _fit(old: Track, new: Track, thumbnail: Thumbnail, is_recent: bool, opens: b
     if likeness >= ALIKE and 1 / 4 < ratio < 4 and (may_have_left or distance < reach):
         return 0.0 if _stood_beside(new, old, thumbnail) else 1.5 + 2 * likeness - distance
     return 0.0
+
+
+def _looks_like(old: Track, new: Track, thumbnail: Thumbnail, holds: bool) -> bool:
+    """Of two at one place. Little likeness is asked of what was followed there, shows only a part, or was shut."""
+    likeness, site = old.patch.likeness(new.patch), old.site(thumbnail)
+    if likeness >= THE_SAME or old.shown >= INTACT:
+        return True
+    if holds or (old.state is not State.GONE and (old.is_moving or area(new.box) < area(old.box) / 2)):
+        return max(likeness, old.shown) >= UNLIKE
+    if old.container:
+        return likeness >= ALIKE
+    return 1 - site.altered >= UNALTERED or (likeness >= ALIKE and (old.rest is not None or site.surrounded > 0.5))
 
 
 def is_stand_in(new: Track, hidden: Track, thumbnail: Thumbnail) -> bool:
@@ -63,8 +96,8 @@ def _stood_beside(new: Track, old: Track, thumbnail: Thumbnail) -> bool:
     """Whether its pixels were already there when the other was last seen."""
     if old.last is None:
         return False
-    then = thumbnail.earlier(old.last.moment.observation)
-    return then.size == thumbnail.size and new.patch.shown(then, old.last.motion @ np.linalg.inv(old.motion)) >= INTACT
+    then = old.last.moment.thumbnail
+    return new.patch.shown(then, then.camera_since(thumbnail)) >= INTACT
 
 
 def was_seen_better(known: Sequence[Track], found: Sequence[Track]) -> bool:
@@ -78,23 +111,25 @@ def was_seen_better(known: Sequence[Track], found: Sequence[Track]) -> bool:
 
 def found_again(old: Track, new: Track, thumbnail: Thumbnail) -> Track:
     """`new`, with the id and the past of `old`."""
-    track = replace(new, id=old.id, last=old.last, whole=old.whole, is_moving=old.is_moving)
+    track = replace(new, id=old.id, last=old.last, whole=old.whole, is_moving=old.is_moving, beside=old.beside)
     place = new.carried.found._replace(id=old.id)
     track = replace(track, carried=replace(new.carried, found=place))
     if old.state is State.GONE or old.container:
         return replace(track, whole=None, is_moving=False)
-    if old.shown >= INTACT and overlap(old.box, new.box) >= SAME_BOX:
-        if place.region is None:  # which spares the segmenter, and keeps the detector's jitter out of the answers
-            kept = place._replace(
-                box=old.box.clip(0, 1), mask_logits=old.carried.place.mask_logits, outline=old.carried.found.outline
-            )
-            track = replace(track, carried=replace(new.carried, found=kept, motion=STILL))
-        if old.is_moving or old.shown < 0.95:
-            return track
-        return replace(track, patch=old.patch.with_surroundings(thumbnail, old.motion), motion=old.motion)
-    is_part = area(new.box) < PART * area(old.box) and share_within(new.box, old.box) > PART
-    if is_part and UNLIKE <= old.shown < INTACT:  # the rest is covered, and may show again
+    is_within = share_within(new.box, old.box) > PART
+    if is_within and not old.is_moving:
+        track = replace(track, backdrop=old.backdrop, front=old.front)
+    is_reached = old.shown < 1 and not old.is_moving and BESIDE < old.site(thumbnail).surrounded < 1 - BESIDE
+    if is_same := old.shown >= INTACT and overlap(old.box, new.box) >= SAME_BOX and place.region is None:
+        kept = place._replace(  # which spares the segmenter, and keeps the detector's jitter out of the answers
+            box=old.box.clip(0, 1), mask_logits=old.carried.place.mask_logits, outline=old.carried.found.outline
+        )
+        track = replace(track, carried=replace(new.carried, found=kept, motion=STILL))
+    is_part = area(new.box) < PART * area(old.box) and old.shown < INTACT
+    if is_within and old.shown >= UNLIKE and (is_part or is_reached):  # the rest is covered, and may show again
         return replace(track, patch=old.patch, motion=old.motion, shown=old.shown, shown_when_found=old.shown)
+    if is_same and old.shown >= 0.95 and not old.is_moving:
+        return replace(track, patch=old.patch, motion=old.motion)
     return track
 
 

@@ -8,6 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from phier.perception.boxes import area, middle, share_within
+from phier.perception.tracking.change import Change
+from phier.perception.tracking.cover import Site
 from phier.perception.tracking.followed import Followed
 from phier.perception.tracking.motion import shift
 from phier.perception.tracking.patch import INTACT
@@ -18,6 +20,7 @@ MOST_HIDDEN = 64  # objects; the longest unseen is forgotten first
 MOST_BYTES = 200_000_000  # of the pictures and depths that are kept as their evidence
 ID_KEPT = 10.0  # seconds for which an object that is gone gets its id back
 WITHIN = 0.5  # of an object's box within another's, from which that may be its container
+SHUT = 0.35  # of a container's box, that changes when it is shut or carried off
 
 
 def all_tracks(names: Mapping[str, Followed]) -> dict[Key, Track]:
@@ -42,10 +45,11 @@ def around(key: Key, tracks: Mapping[Key, Track]) -> list[Key]:
 
 
 def updated(key: Key, tracks: Mapping[Key, Track], thumbnail: Thumbnail) -> Track:
-    """An object that is not seen: moved with its container, and gone if its place is empty."""
+    """An object that is not seen: moved with its container, and gone unless something covers its place."""
     track = tracks[key]
     if track.container is None or track.whole is None:
-        return _gone(track) if track.patch.is_bare(thumbnail, track.motion) else track
+        has_left = track.is_moving and share_within(track.box, np.array([0, 0, 1, 1])) < INTACT  # the picture
+        return track if not has_left and track.site(thumbnail).is_covered(track.front) else _gone(track)
     evidence, container = track.whole, tracks.get(track.container)
     then, own = evidence.moment.place(track.container), evidence.moment.place(key)
     if container is None or then is None or own is None:
@@ -56,9 +60,12 @@ def updated(key: Key, tracks: Mapping[Key, Track], thumbnail: Thumbnail) -> Trac
     track = replace(track, carried=carried, patch=evidence.patch, motion=motion, shown=shown, shown_when_found=1.0)
     if shown >= INTACT and np.abs(offset).max() < 3:
         return replace(track, container=None, state=State.MISSED)
+    earlier = evidence.moment.thumbnail
+    site = Site(evidence.patch, thumbnail.camera_since(earlier) @ evidence.motion, earlier, thumbnail)
+    is_shut = Change.between(earlier, thumbnail).share_of(then.box) > SHUT
     looks_the_same = 0.75 < area(container.box) / area(then.box) < 1.33  # as a drawer that has been shut does not
-    is_bare = looks_the_same and evidence.patch.is_bare(thumbnail, motion, is_carried=np.abs(offset).max() >= 3)
-    return _gone(track) if is_bare else track
+    is_emptied = looks_the_same and evidence.patch.ring_shown(thumbnail, motion) - shown > INTACT
+    return track if site.is_covered(track.front, is_shut) and not is_emptied else _gone(track)
 
 
 def _gone(track: Track) -> Track:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -29,19 +29,19 @@ class Motion:
     def between(before: Thumbnail, now: Thumbnail) -> Motion:
         if before.size != now.size:
             return Motion(before, now, STILL, everywhere := np.ones(now.size[::-1], bool), everywhere, True)
-        levelled = now.with_gain(before.gain)
+        levelled = replace(now, gain=before.gain, pose=before.pose)
         corners = cv2.goodFeaturesToTrack(before.grey, CORNERS, 0.01, max(before.size) / 25)
         fitted, kept = _fit(before, levelled, np.empty((0, 2)) if corners is None else corners[:, 0])
         seen, camera = before.colours, STILL
         if np.abs(apply(fitted, extremes := np.array([[0, 0], now.size])) - extremes).max() > 0.3:
-            moved = _warped(before.colours, fitted, levelled.colours)
+            moved = warped(before.colours, fitted, levelled.colours)
             if _distance(moved, levelled.colours) < 0.8 * _distance(seen, levelled.colours):  # or the arm misled it
-                seen, camera = moved, fitted
-        ratio = float(np.median((seen[::6, ::6] + 1.0) / (levelled.colours[::6, ::6] + 1.0)))
-        if abs(ratio - 1) > 0.015:
-            exposed = now.with_gain(float(np.clip(before.gain * ratio, 0.5, 2)))
-            levelled = min(levelled, exposed, key=lambda one: _differs(seen, one).sum())
-        changed = _differs(seen, levelled)
+                seen, camera, levelled = moved, fitted, replace(levelled, pose=fitted @ before.pose)
+        ratio = np.median((seen[::6, ::6] + 1.0) / (levelled.colours[::6, ::6] + 1.0), (0, 1))
+        if np.abs(ratio - 1).max() > 0.015:
+            exposed = replace(levelled, gain=tuple(np.clip(before.gain * ratio, 0.5, 2).tolist()))
+            levelled = min(levelled, exposed, key=lambda one: differs(seen, one).sum())
+        changed = differs(seen, levelled)
         reshaped = ~changed & (camera is STILL and depth_changes(before.depth, now.depth))
         is_cut = changed.mean() > CUT_CHANGE and kept < CUT_CORNERS
         return Motion(before, now if is_cut else levelled, camera, changed | reshaped, reshaped, is_cut)
@@ -55,7 +55,7 @@ class Motion:
         flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(self.now.grey, self.before.grey, None)
         flow += np.indices(self.changed.shape, np.float32)[::-1].transpose(1, 2, 0)
         traced = cv2.remap(self.before.colours, flow, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        return np.asarray((self.changed & _differs(traced, self.now)) | self.reshaped)
+        return np.asarray((self.changed & differs(traced, self.now)) | self.reshaped)
 
     def of_points(self, points: np.ndarray) -> np.ndarray:
         """The motion of most of these (N, 2) points of the earlier frame."""
@@ -88,7 +88,7 @@ def _fit(before: Thumbnail, now: Thumbnail, points: np.ndarray) -> tuple[np.ndar
     return np.vstack([matrix, [0, 0, 1]]), float(fits.sum()) / len(points)
 
 
-def _warped(picture: np.ndarray, motion: np.ndarray, filling: np.ndarray) -> np.ndarray:
+def warped(picture: np.ndarray, motion: np.ndarray, filling: np.ndarray) -> np.ndarray:
     size = picture.shape[1::-1]
     return np.asarray(cv2.warpAffine(picture, motion[:2], size, filling.copy(), borderMode=cv2.BORDER_TRANSPARENT))
 
@@ -97,10 +97,10 @@ def _distance(one: np.ndarray, other: np.ndarray) -> float:
     return float(np.minimum(cv2.absdiff(one[::2, ::2], other[::2, ::2]), TOLERANCE).mean())
 
 
-def _differs(colours: np.ndarray, thumbnail: Thumbnail) -> np.ndarray:
+def differs(colours: np.ndarray, thumbnail: Thumbnail, tolerance: float = TOLERANCE) -> np.ndarray:
     """Both ways, so that a thin thing counts whether it came or went."""
     low, high = thumbnail.bounds
     went = cv2.max(cv2.subtract(low, colours), cv2.subtract(colours, high))
     low, high = cv2.erode(colours, NEIGHBOURS), cv2.dilate(colours, NEIGHBOURS)
     came = cv2.max(cv2.subtract(low, thumbnail.colours), cv2.subtract(thumbnail.colours, high))
-    return np.asarray(highest(cv2.max(came, went)) > TOLERANCE)
+    return np.asarray(highest(cv2.max(came, went)) > tolerance)

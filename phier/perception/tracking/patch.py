@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
@@ -15,9 +15,7 @@ SAMPLES, FLOW_SAMPLES = 240, 30  # of an object, and of those whose flow is foll
 RING = (2, 5)  # pixels outside its outline: where its surroundings begin and end
 DISTINCT, DISTINCT_SHARE = 40, 0.08  # levels from the surroundings' colour, and the least share that is so far from it
 INTACT = 0.85  # of the samples, from which an object is all there
-BARE = 0.5  # by which more of the surroundings than of the object must be there, for its place to be empty
-CARRIED_BARE = 0.85  # the same for a place that has moved with a container, and so is only a guess
-UNTOUCHED = 0.25  # of the surroundings, that a removal may change, as by taking its shadow along
+RELIT = 1.5  # the most by which light is taken to have changed between two sights of an object
 NUDGES = np.array(sorted(np.mgrid[-2:3, -2:3].reshape(2, -1).T.tolist(), key=np.linalg.norm))
 LEAPS = np.mgrid[-32:33:4, -32:33:4].reshape(2, -1).T  # where an object is sought that flow has lost
 
@@ -30,13 +28,13 @@ class Samples:
 
     @staticmethod
     def at(points: np.ndarray, thumbnail: Thumbnail, motion: np.ndarray | None = None) -> Samples:
-        rows, columns, _ = _pixels(points if motion is None else apply(motion, points), thumbnail)
+        rows, columns, _ = pixels_at(points if motion is None else apply(motion, points), thumbnail)
         depths = np.full(len(points), np.nan) if thumbnail.depth is None else thumbnail.depth[rows, columns]
         return Samples(points, thumbnail.colours[rows, columns].astype(np.int16), depths)
 
     def matches(self, thumbnail: Thumbnail, motion: np.ndarray, nudges: np.ndarray = NUDGES[:1]) -> np.ndarray:
         """(nudges, N): which samples the thumbnail shows, once they are moved."""
-        rows, columns, within = _pixels(apply(motion, self.points) + nudges[:, None], thumbnail)
+        rows, columns, within = pixels_at(apply(motion, self.points) + nudges[:, None], thumbnail)
         low, high = (bound[rows, columns] for bound in thumbnail.bounds)
         same = ((self.colours + TOLERANCE >= low) & (self.colours - TOLERANCE <= high)).all(-1) & within
         return np.asarray(same & ~(np.abs(self.recession(thumbnail, motion)) > 3))
@@ -45,7 +43,7 @@ class Samples:
         """(N,): how much farther the surface at each sample now is, in slacks. NaN where that is not known."""
         if thumbnail.depth is None:
             return np.full(len(self.points), np.nan)
-        rows, columns, within = _pixels(apply(motion, self.points), thumbnail)
+        rows, columns, within = pixels_at(apply(motion, self.points), thumbnail)
         expected = self.depths / scale_of(motion)
         return np.asarray(np.where(within, (thumbnail.depth[rows, columns] - expected) / depth_slack(expected), np.nan))
 
@@ -53,7 +51,7 @@ class Samples:
 @dataclass(frozen=True, eq=False)
 class Patch:
     own: Samples
-    rings: tuple[Samples, ...]  # its surroundings when it came to rest, and perhaps as they were last seen
+    ring: Samples  # its surroundings
 
     @staticmethod
     def of(mask: np.ndarray, thumbnail: Thumbnail) -> Patch:
@@ -68,7 +66,7 @@ class Patch:
         if len(ring.points):
             distinct = np.abs(own.colours - np.median(ring.colours, 0)).max(1) > DISTINCT
             points = points[distinct] if distinct.mean() >= DISTINCT_SHARE else points
-        return Patch(Samples.at(_thinned(points, SAMPLES), thumbnail), (ring,))
+        return Patch(Samples.at(_thinned(points, SAMPLES), thumbnail), ring)
 
     def shown(self, thumbnail: Thumbnail, motion: np.ndarray) -> float:
         """The share of the object that is where this motion puts it."""
@@ -96,37 +94,17 @@ class Patch:
                     best, most = shift(NUDGES[shares.argmax()]) @ guess, shares.max()
         return (resting, at_rest, False) if best is resting else (best, self.shown(step.now, best), True)
 
-    def is_bare(self, thumbnail: Thumbnail, motion: np.ndarray, is_carried: bool = False) -> bool:
-        """Whether its place is in plain view, and empty.
-
-        With depth, something nearer hides the place and something farther shows it empty. Without, whatever covers
-        an object also covers what is around it: the place is empty if the surroundings are there and the object is not.
-        """
-        recession = self.own.recession(thumbnail, motion)
-        if not is_carried and (nearer := np.mean(recession < -1)) + (farther := np.mean(recession > 1)) > 0.5:
-            return bool(farther > 0.5 and farther > nearer)
-        if not len(self.rings[0].points):
-            return False
-        around = np.any([ring.matches(thumbnail, motion, 2 * NUDGES) for ring in self.rings], 0).mean(1)
-        return bool(
-            around.max() - self.shown(thumbnail, shift(2 * NUDGES[around.argmax()]) @ motion)
-            > (CARRIED_BARE if is_carried else BARE)
-        )
-
-    def went_at_once(self, step: Motion, motion: np.ndarray) -> bool:
-        """Whether this one step changed its place and little around it, so that nothing can have come over it."""
-        own, around = (
-            step.changed[_pixels(apply(motion, one.points), step.now)[:2]] for one in (self.own, self.rings[0])
-        )
-        return bool(own.mean() > 0.5 and around.sum() < UNTOUCHED * len(around))
-
-    def with_surroundings(self, thumbnail: Thumbnail, motion: np.ndarray) -> Patch:
-        """Also as they are now, since something may have been put beside it."""
-        return replace(self, rings=(self.rings[0], Samples.at(self.rings[0].points, thumbnail, motion)))
+    def ring_shown(self, thumbnail: Thumbnail, motion: np.ndarray) -> float:
+        """The share of its surroundings that is about where this motion puts them."""
+        return float(self.ring.matches(thumbnail, motion, 2 * NUDGES).sum(1).max() / max(len(self.ring.points), 1))
 
     def likeness(self, other: Patch) -> float:
-        """0 to 1: how much of their colours the two have in common."""
-        return float(np.minimum(self._histogram, other._histogram).sum())
+        """0 to 1: how much of their colours the two have in common, as they are or under the same light."""
+        histograms = [self._histogram]
+        if len(self.ring.points) and len(other.ring.points):
+            gain = (np.median(other.ring.colours, 0) + 4) / (np.median(self.ring.colours, 0) + 4)
+            histograms.append(_histogram(self.own.colours * gain.clip(1 / RELIT, RELIT)))
+        return max(float(np.minimum(one, other._histogram).sum()) for one in histograms)
 
     @cached_property
     def middle(self) -> np.ndarray:
@@ -135,9 +113,7 @@ class Patch:
 
     @cached_property
     def _histogram(self) -> np.ndarray:
-        centres = np.linspace(0, 255, 6)
-        red, green, blue = np.clip(1 - np.abs(self.own.colours.T[..., None] - centres) / centres[1], 0, 1)
-        return np.asarray(np.einsum("nr,ng,nb->rgb", red, green, blue) / len(red))
+        return _histogram(self.own.colours)
 
     def _sought(self, step: Motion, resting: np.ndarray) -> np.ndarray:
         few = Samples(*(_thinned(one, FLOW_SAMPLES) for one in (self.own.points, self.own.colours, self.own.depths)))
@@ -148,13 +124,19 @@ class Patch:
     ) -> np.ndarray:
         """For each offset, the share shown. A thing changes the pixels where it arrives, unlike a look-alike."""
         points, before = apply(motion, samples.points) + offsets[:, None], apply(resting, self.own.points)
-        rows, columns, _ = _pixels(points, step.now)
+        rows, columns, _ = pixels_at(points, step.now)
         was_its_own = ((points >= before.min(0) - 3) & (points <= before.max(0) + 3)).all(-1)
         counts = samples.matches(step.now, motion, offsets) & (was_its_own | step.around_changes[rows, columns])
         return np.asarray(counts.mean(1) - 0.002 * np.linalg.norm(offsets, axis=1))
 
 
-def _pixels(points: np.ndarray, thumbnail: Thumbnail) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _histogram(colours: np.ndarray) -> np.ndarray:
+    centres = np.linspace(0, 255, 6)
+    red, green, blue = np.clip(1 - np.abs(colours.clip(0, 255).T[..., None] - centres) / centres[1], 0, 1)
+    return np.asarray(np.einsum("nr,ng,nb->rgb", red, green, blue) / len(red))
+
+
+def pixels_at(points: np.ndarray, thumbnail: Thumbnail) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Rows, columns, and whether each point is within the picture."""
     whole = np.rint(points).astype(np.intp)
     kept = np.minimum(np.maximum(whole, 0), np.subtract(thumbnail.size, 1))

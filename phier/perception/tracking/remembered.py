@@ -118,15 +118,14 @@ class Remembered:
 
     def _has_stayed(self, other: Key, then: np.ndarray, hidden: Key) -> bool:
         """In the box `then`. An arm before a table makes a detector box only a piece of it, so the pixels count too."""
-        (track, evidence), now, thumbnail = self._hidden[hidden], self._tracker.tracks[other], self._tracker.thumbnail
+        (track, evidence), now = self._hidden[hidden], self._tracker.tracks[other]
         expected, box = _carried(then, evidence.box, track.box).clip(0, 1), self._box(other).clip(0, 1)
         if overlap(expected, box) >= SAME_PLACE:
             return True
         if now.state is not State.SEEN or share_within(box, expected) < NESTED:
             return False
-        before = thumbnail.earlier(evidence.moment.observation)
         back = evidence.motion @ np.linalg.inv(track.motion) @ now.motion
-        return before.size == thumbnail.size and now.patch.shown(before, back) >= UNCHANGED
+        return now.patch.shown(evidence.moment.thumbnail, back) >= UNCHANGED
 
     def _is_covered(self, hidden: Key) -> bool:
         track = self._hidden[hidden][0]

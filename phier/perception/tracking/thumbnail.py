@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import cv2
@@ -25,15 +25,17 @@ NEIGHBOURS = np.ones((3, 3), np.uint8)
 class Thumbnail:
     raw: np.ndarray  # (h, w, 3) uint8, smoothed
     depth: np.ndarray | None  # (h, w) in metres, with NaN in holes
-    gain: float = 1.0  # undoes the camera's changes of exposure since the stream began
+    time: float
+    gain: tuple[float, ...] = (1.0, 1.0, 1.0)  # by channel: undoes the changes of exposure and of white balance
+    pose: np.ndarray = field(default_factory=lambda: np.eye(3))  # the camera's motion since the last cut
 
     @staticmethod
-    def of(observation: Observation) -> Thumbnail:
+    def of(observation: Observation, time: float) -> Thumbnail:
         scale = min(math.sqrt(AREA / (observation.width * observation.height)), 1)
         size = max(round(observation.width * scale), SMALLEST), max(round(observation.height * scale), SMALLEST)
         small, depth = cv2.resize(observation.pixels, size, interpolation=cv2.INTER_AREA), observation.depth
         depth = None if depth is None else cv2.resize(depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
-        return Thumbnail(cv2.blur(small, (3, 3)), depth)
+        return Thumbnail(cv2.blur(small, (3, 3)), depth, time)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -42,7 +44,7 @@ class Thumbnail:
 
     @cached_property
     def colours(self) -> np.ndarray:
-        return np.asarray(cv2.convertScaleAbs(self.raw, alpha=self.gain))
+        return np.asarray(cv2.transform(self.raw, np.diag(self.gain)))
 
     @cached_property
     def grey(self) -> np.ndarray:
@@ -53,18 +55,13 @@ class Thumbnail:
         """The lowest and highest colours within a pixel of each, so that a comparison forgives a pixel's shift."""
         return cv2.erode(self.colours, NEIGHBOURS), cv2.dilate(self.colours, NEIGHBOURS)
 
-    def with_gain(self, gain: float) -> Thumbnail:
-        return self if gain == self.gain else replace(self, gain=gain)
-
-    def earlier(self, observation: Observation) -> Thumbnail:
-        """That of an earlier frame, made once, to compare this one's samples with."""
-        if observation not in self._earlier:
-            self._earlier[observation] = Thumbnail.of(observation).with_gain(self.gain)
-        return self._earlier[observation]
-
     @cached_property
-    def _earlier(self) -> dict[Observation, Thumbnail]:
-        return {}
+    def kept(self) -> Thumbnail:
+        """A copy for later frames to hold, without all that was computed of this one."""
+        return replace(self)
+
+    def camera_since(self, earlier: Thumbnail) -> np.ndarray:
+        return np.asarray(self.pose @ np.linalg.inv(earlier.pose))
 
     def repeats(self, other: Thumbnail) -> bool:
         """Whether the two differ by no more than sensor noise, in colour and in depth."""

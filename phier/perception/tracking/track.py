@@ -15,6 +15,7 @@ from phier.core.observation import Observation
 from phier.nn.encoder import NO_MASK
 from phier.perception.detect import Detection, Place
 from phier.perception.frame import Overview
+from phier.perception.tracking.cover import BESIDE, Site
 from phier.perception.tracking.motion import STILL, Motion, apply, scale_of
 from phier.perception.tracking.patch import INTACT, Patch
 from phier.perception.tracking.thumbnail import Thumbnail
@@ -22,6 +23,9 @@ from phier.perception.tracking.thumbnail import Thumbnail
 LOST, REGAINED = 0.5, 0.75  # of the share of it that showed when it was found: below which it is lost, and seen again
 # Of the share of it that showed a frame ago: what a motion must explain to begin, and to go on. Less is an arm's.
 STARTS, GOES_ON = 0.75, 0.5
+ARRIVES = 0.25  # of what a motion explains and rest does not: the least that must be at new places
+SURROUNDED = 0.45  # of a whole object's surroundings: a change of more is behind it, and no cover's approach
+BACKDROP_KEPT = 3.0  # seconds, for a slow cover to come
 
 Key = tuple[str, int]  # a name and an id
 Size = tuple[int, int]  # a thumbnail's width and height
@@ -31,7 +35,7 @@ class State(enum.Enum):
     SEEN = enum.auto()
     HIDDEN = enum.auto()  # behind or within something, or out of view
     MISSED = enum.auto()  # its pixels are there, but the last search did not find it
-    GONE = enum.auto()  # its place is in plain view and empty. Only its id is kept, in case it turns up
+    GONE = enum.auto()  # nothing was seen to cover its place. Only its id is kept, in case it turns up
 
 
 @dataclass(eq=False)
@@ -40,6 +44,7 @@ class Moment:
 
     time: float  # the last at which the scene still looked so
     observation: Observation
+    thumbnail: Thumbnail
     overview: Overview | None = None
     found: dict[str, Detection] = field(default_factory=dict)  # by name, with the ids
 
@@ -65,10 +70,16 @@ class Carried:
     rank: int  # among the places of its name
     size: Size
     motion: np.ndarray = field(default_factory=lambda: STILL)
+    mean: float | None = None  # of what the searches made of it while its pixels were the same
 
     @property
     def evidence(self) -> float:
         return self.found.evidence or 0.0
+
+    @property
+    def is_listed(self) -> bool:
+        """As an instance, which a doubtful place or a guess is not."""
+        return self.found.evidence is not None
 
     def moved(self, step: np.ndarray) -> Carried:
         return self if step is STILL else replace(self, motion=step @ self.motion)
@@ -110,6 +121,9 @@ class Track:
     last: Evidence | None = None
     whole: Evidence | None = None  # the last moment at which nothing covered it
     container: Key | None = None  # that it is hidden in
+    backdrop: Thumbnail | None = None  # a frame that shows its surroundings before anything came over them
+    front: np.ndarray | None = None  # the colour of what was seen to come over it
+    beside: frozenset[int] = frozenset()  # the ids that were in view when it got its own, and so are other objects
 
     @property
     def box(self) -> np.ndarray:
@@ -125,15 +139,21 @@ class Track:
         rest = track.rest
         least = max(self.shown, LOST * self.shown_when_found) * (GOES_ON if self.is_moving else STARTS)
         motion, shown, is_moving = self.patch.followed(self.motion, step, least)
+        if is_moving and not self.is_moving and not track._has_set_off(motion, step.now):
+            motion, shown, is_moving = track.motion, self.patch.shown(step.now, track.motion), False
         if rest is not None and (back := self.patch.shown(step.now, rest)) > max(shown, INTACT):
             return replace(track._put(rest), shown=back, state=self._state_with(back), is_moving=False, rest=None)
         if is_moving:
             track = replace(track._put(motion), rest=track.motion if rest is None else rest)
-        state = self._state_with(shown)
-        if self.state is State.SEEN and state is State.HIDDEN and self.patch.went_at_once(step, motion):
-            track = replace(track, patch=self.patch.with_surroundings(step.before, self.motion))
+        state, front = self._state_with(shown), None
+        if shown < 1 - BESIDE and not is_moving:
+            front = track.site(step.now).front() if shown < self.shown - BESIDE / 2 else None
+            front = self.front if front is None else front
         is_moving = is_moving or (state is not State.SEEN and self.is_moving)
-        return replace(track, shown=shown, state=state, is_moving=is_moving)
+        return replace(track, shown=shown, state=state, is_moving=is_moving, front=front)
+
+    def site(self, thumbnail: Thumbnail) -> Site:
+        return Site(self.patch, self.motion, self.backdrop or thumbnail.kept, thumbnail)
 
     def moved(self, step: np.ndarray) -> Track:
         """With the camera."""
@@ -141,6 +161,14 @@ class Track:
             return self
         rest = None if self.rest is None else step @ self.rest
         return replace(self, carried=self.carried.moved(step), motion=step @ self.motion, rest=rest)
+
+    def _has_set_off(self, motion: np.ndarray, now: Thumbnail) -> bool:
+        """A thing that moves arrives somewhere. One that is being covered only shrinks, which a motion can mimic."""
+        if (then := self.backdrop) is None:
+            return True
+        there = self.patch.own.matches(now, motion)
+        arrived = there & ~self.patch.own.matches(then, then.camera_since(now) @ motion)
+        return bool(arrived.mean() > ARRIVES * (there.mean() - self.patch.shown(now, self.motion)))
 
     def _put(self, motion: np.ndarray) -> Track:
         return replace(self, carried=self.carried.moved(motion @ np.linalg.inv(self.motion)), motion=motion)
@@ -151,9 +179,15 @@ class Track:
             return State.HIDDEN
         return State.SEEN if self.state is State.HIDDEN and left >= REGAINED and not self.misses else self.state
 
-    def seen_at(self, moment: Moment) -> Track:
-        evidence = Evidence(moment, self.box, self.patch, self.motion)
-        return replace(self, last=evidence, whole=evidence if self.shown >= INTACT else self.whole)
+    def seen_at(self, moment: Moment, thumbnail: Thumbnail) -> Track:
+        evidence, backdrop = Evidence(moment, self.box, self.patch, self.motion), self.backdrop
+        if backdrop and self.shown < INTACT:
+            return replace(self, last=evidence)
+        if backdrop and not self.is_moving:
+            surrounded, is_old = self.site(thumbnail).surrounded, thumbnail.time - backdrop.time > BACKDROP_KEPT
+            if surrounded <= SURROUNDED and not (is_old and surrounded < BESIDE):
+                return replace(self, last=evidence, whole=evidence)
+        return replace(self, last=evidence, whole=evidence, backdrop=thumbnail.kept)
 
 
 def patch_at(place: Place, thumbnail: Thumbnail) -> Patch:

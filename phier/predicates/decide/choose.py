@@ -76,7 +76,7 @@ class Chooser:
         return Choice(_instances(sure), _instances(maybe), why or (why_level(orders, spots) if between else ""))
 
     def _unless_lost(self, phrase: Phrase, choice: Choice) -> Choice:
-        if not (lost := self.scene.lost.intersection(phrase.given or (phrase.term.name,))):
+        if not (lost := list(filter(self.scene.has_lost, phrase.given or (phrase.term.name,)))):
             return choice
         why = f"{min(lost)} was lost from view a moment ago. Wait for the next search"
         return Choice([], choice.sure + choice.maybe, why) if phrase.orders else choice._replace(why=why)

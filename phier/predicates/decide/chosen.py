@@ -18,6 +18,7 @@ from phier.perception.scene import Scene
 from phier.predicates.bind import NO_EVIDENCE, Binder, Claim
 from phier.predicates.decide.choose import Chooser, competing
 from phier.predicates.decide.judge import MAX_FACTS, Judge
+from phier.predicates.decide.pending import unlisted
 from phier.predicates.decide.quantify import any_of, doubted
 
 Judged = Callable[[Mapping[str, Claim]], list[Answer]]  # of claims whose names do not choose
@@ -86,16 +87,17 @@ class Chosen:
             few = f"{phrase.text!r} is one of {phrase.count} or more, and those in view may be others. Show them all"
             return _unknown(Doubt(Cause.UNSURE, few))
         sure, maybe, why, chance = self._chooser.choice(phrase)
+        pending = unlisted(self._scene, phrase.names)
         if not (sure or why):
             absent = Doubt(Cause.NOT_SEEN, f"no {term.name} in view is the one of {phrase.text!r}")
-            return _unknown(absent) if needs_sight else Answer("", Truth.FALSE, chance)
+            return _unknown(pending or absent) if needs_sight or pending else Answer("", Truth.FALSE, chance)
         terms, listed = [one.term for one in sure], [one.term for one in maybe if one.id > 0]
         rivals = competing(phrase, sure + maybe)
         if sure and not needs_sight and term.quantifier != EVERY:
             return Range(terms, quantifier=ANY)
         if sure and term.quantifier:
-            is_open = bool(why) and (len(listed) < len(maybe) or not self._scene.lost.isdisjoint(phrase.names))
-            return Range(terms, listed, term.quantifier, f"{rivals}: {why}", is_open)
+            is_open = bool(pending or (why and len(listed) < len(maybe)))
+            return Range(terms, listed, term.quantifier, pending.detail if pending else f"{rivals}: {why}", is_open)
         if sure and (phrase.count or not (phrase.orders or phrase.anchor)):
             return Range(terms + listed, why=f"{rivals}, which differ in this. Give its box under that name")
         if len(sure) == 1 and not why:

@@ -16,12 +16,13 @@ from phier.core.errors import RequestError
 from phier.core.instance import WHICHEVER, Group, Instance
 from phier.core.memo import once
 from phier.core.names import NO_COLOUR, kind_of, split_colour
-from phier.core.query import ANY, EVERY, Fact, Term
+from phier.core.query import Fact, Term
 from phier.perception.scene import Scene
 from phier.predicates.bind import Binder, Claim, Route
 from phier.predicates.certificate import BEST_GUESS
+from phier.predicates.decide.pending import unless_pending
 from phier.predicates.decide.promised import promised
-from phier.predicates.decide.quantify import Quantified, any_of, doubted
+from phier.predicates.decide.quantify import Quantified, any_of
 from phier.predicates.heads.head import Choices
 from phier.predicates.logic import Literal
 from phier.predicates.score import Score, Scorer
@@ -52,7 +53,7 @@ class Judge:
             self._score([(other, group) for fact in facts for other, group, _ in self._rivals(*fact)])
             for text, claim in ((text, claims[text]) for text in texts):
                 answer = Quantified(claim.terms, ranges[text], partial(self.fact, claim), self._are_one).answer()
-                yield replace(claim.stated(self._unless_lost(claim, answer)), query=text)
+                yield replace(claim.stated(unless_pending(self._scene, claim, answer)), query=text)
 
         return once(self._scene.kept((self._binder, "answers")), list(claims), compute)
 
@@ -176,12 +177,3 @@ class Judge:
                 fact = Fact(other.signature.predicate, tuple(map(str, group)))
                 return Doubt(Cause.AMBIGUOUS, f"{fact} seems {rival.truth.name.lower()}")
         return None
-
-    def _unless_lost(self, claim: Claim, answer: Answer) -> Answer:
-        """An object that a stream has lost, and has not searched for since, may be in view elsewhere."""
-        holds, needs_sight = answer.truth is Truth.TRUE, claim.routes[0].scorer.needs_sight
-        for term in claim.terms if answer.truth is not Truth.UNKNOWN else ():
-            depends_on_all = term.quantifier == EVERY if holds else term.quantifier == ANY or not needs_sight
-            if term.name in self._scene.lost and depends_on_all:
-                return doubted(answer, Cause.NOT_SEEN, f"{term.name} was lost from view a moment ago")
-        return answer

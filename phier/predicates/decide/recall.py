@@ -13,6 +13,7 @@ from phier.perception.scene import Scene
 from phier.perception.tracking.remembered import Remembered, Witness
 from phier.predicates.bind import Binder, Claim
 from phier.predicates.decide.judge import Judge
+from phier.predicates.decide.pending import unless_pending
 from phier.predicates.decide.quantify import Quantified, doubted
 from phier.predicates.relations import CLEAR, INSIDE
 
@@ -22,14 +23,14 @@ def recalled(binder: Binder, scene: Scene, memory: Remembered, claim: Claim, see
     names = memory.names.intersection(term.name for term in claim.terms)
     if not names or not claim.routes[0].scorer.needs_sight:
         return seen
-    if claim.wording and names & scene.lost:  # a door that swings is lost to its track too, until a search finds it
-        return seen
+    if claim.wording and any(map(scene.has_lost, names)):
+        return seen  # a door that swings is lost to its track too, until a search finds it
     ranges = list(map(memory.meant, claim.terms))
     if not all(ranges) or not any(one.age for instances in ranges for one in instances):
         return seen
     fact = partial(_fact, binder, memory, claim)
     answer = Quantified(claim.terms, ranges, fact, lambda pair: pair[0].term == pair[1].term).answer()
-    return replace(claim.stated(answer), query=seen.query)
+    return replace(claim.stated(unless_pending(scene, claim, answer)), query=seen.query)
 
 
 def _fact(binder: Binder, memory: Remembered, claim: Claim, objects: Group) -> Answer:
