@@ -102,7 +102,7 @@ class View:
         return referral
 
     def refer(self, referral: Referral, answers: Iterable[Answer], recall: bool = False) -> None:
-        hidden = self.scene.lost.union(self._memory.names if recall and self._memory else ())
+        hidden = self._memory.names if recall and self._memory else set()
         with self._judge() as judge:
             referral.add(Cases(self._binder, self.scene, judge, self._chosen(judge, None), hidden), answers)
 

@@ -51,7 +51,7 @@ class Cases:
     scene: Scene
     judge: Judge
     chosen: Chosen
-    hidden: Collection[str]  # the names of which an object may be out of view
+    hidden: Collection[str]  # the names of which an object is remembered
 
     def of(self, query: str) -> Case | Doubt | None:
         """A doubt says why no one can tell. None leaves the query's answer as it is."""
@@ -101,7 +101,7 @@ class Cases:
         """A plain name that was not found stays as it is, unless we are sure that there is none."""
         if phrase.fault:
             return Doubt(Cause.NOT_SEEN, f"{phrase.text!r} is not understood: {phrase.fault}")
-        if not any(name in self.hidden for name in phrase.names):
+        if not any(name in self.hidden or self.scene.has_lost(name) for name in phrase.names):
             found = Range([phrase.term]) if is_the_question else self.chosen.range(phrase, True)
             if isinstance(found, Answer):
                 cause = found.cause or Cause.UNSURE
