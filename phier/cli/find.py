@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 def register(commands: Commands) -> None:
     parser = add_command(commands, "find", run, "model", "detector", "device", "draw")
     parser.add_argument("image", metavar="IMAGE", type=Path)
-    parser.add_argument("names", metavar="NAME", nargs="+", help='such as cup or "red block"')
+    parser.add_argument("names", metavar="NAME", nargs="*", help='such as cup or "red block"; none lists all in view')
     add_geometry(parser)
 
 
@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> None:
     Observation.of(image, **geometry(options))  # bad depth is refused before the model loads
     check_drawing(options.draw, options.image, options.depth)
     view = phier.load(options.model, options.device, detector=options.detector).look(image, **geometry(options))
-    found = []
+    found = [] if names else view.objects()
     for name, visible in zip(names, view.ask(f"{VISIBLE}({name})" for name in names), strict=True):
         instances = view.objects(name)
         found += [one for one in instances if one not in found]

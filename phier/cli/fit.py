@@ -8,7 +8,7 @@ from pathlib import Path
 import phier
 from phier.cli.common import Commands, add_command, at_least, show
 from phier.core.errors import ConfigError
-from phier.storage.shipped import FORMS, HIERARCHY
+from phier.storage.shipped import FORMS, HIERARCHY, NOUNS
 
 
 def register(commands: Commands) -> None:
@@ -25,8 +25,9 @@ def register(commands: Commands) -> None:
     add = add_command(parts, "states", run_states, "model", "out").add_argument
     add("file", metavar="FILE", type=Path, help="a YAML file of predicates, with `words` and `opposite_words`")
 
-    add = add_command(parts, "seeing", run_seeing, "model", "out", "cache").add_argument
-    add("datasets", metavar="DATASET", type=Path, nargs="+", help="photographs; test rows are not opened")
+    add = add_command(parts, "seeing", run_seeing, "model", "detector", "out", "cache").add_argument
+    add("datasets", metavar="DATASET", type=Path, nargs="+", help="with boxes; test rows are not opened")
+    add("--nouns", type=Path, default=NOUNS, metavar="FILE", help="that names compete with (default: the shipped list)")
 
 
 def run_relations(options: argparse.Namespace) -> None:
@@ -64,16 +65,20 @@ def run_states(options: argparse.Namespace) -> None:
 
 
 def run_seeing(options: argparse.Namespace) -> None:
-    """Fit the chance that an object is there, and so the score from which it counts as seen."""
+    """Fit the chances that a name is in view, and that a box is the named thing."""
     from phier.data.dataset import read_dataset
     from phier.learning.seeing import fit_seeing
+    from phier.perception.nouns import read_nouns
     from phier.storage.model_folder import check_free
     from phier.storage.models import save_model
 
     check_free(options.out)
     datasets = [[one for one in read_dataset(path) if one.split != "test"] for path in options.datasets]
-    model = fit_seeing(phier.load(options.model, "cpu"), datasets, options.cache)
+    nouns = read_nouns(options.nouns)
+    model = fit_seeing(phier.load(options.model, "cpu", detector=options.detector), datasets, nouns, options.cache)
     save_model(model, options.out)
     record = model.info.training["seeing"]
-    words = "{present_seen:.1%} of the named objects are seen, and {absent_seen:.1%} of absent ones".format_map(record)
+    words = "{present_seen:.1%} of the present objects are seen, and {absent_seen:.1%} of absent ones".format_map(
+        record
+    )
     show(options, {"model": str(options.out), **record}, f"Wrote {options.out}: {words}.")

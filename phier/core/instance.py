@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Box = tuple[float, float, float, float]  # x0, y0, x1, y1 in pixels
 
 # The ids of what is not listed: whichever object a bare name means, and a place that is only a guess.
+# Doubtful instances count down from there.
 WHICHEVER, UNLISTED = 0, -1
 MAX_INSTANCES = 64  # of one name in one frame
 
@@ -33,7 +34,7 @@ class Extent(NamedTuple):
 class Instance:
     name: str  # as the model spells it
     id: int  # the instances of a name count from 1, from left to right
-    score: float  # that it is such an object: it is seen from 0.5 up, and one that was given has 1
+    score: float  # the chance that this box is such an object; 1 if it was given. Of a bare name, that one is in view
     box: Box
     make_mask: Callable[[], np.ndarray] = field(repr=False, compare=False)
     position: Vector | None = None  # the middle of its seen surface, in metres in the optical frame; None without depth
@@ -44,7 +45,12 @@ class Instance:
 
     @property
     def seen(self) -> bool:
-        return self.score >= 0.5
+        return self.score >= 0.5 or self.likeliest.id > 0
+
+    @property
+    def doubtful(self) -> bool:
+        """It is not listed, and yet is too likely to be left out of a count."""
+        return self.id < UNLISTED
 
     @property
     def likeliest(self) -> Instance:

@@ -22,6 +22,7 @@ from phier.core.observation import Observation
 from phier.core.turning import Turn
 from phier.data.dataset import Sample
 from phier.data.observing import observe
+from phier.perception.crops import Encode
 from phier.perception.frame import Frame
 from phier.pretrained.backbone import Backbone, Features, resize
 from phier.pretrained.owl_vit import OwlVit, Proposals
@@ -42,14 +43,18 @@ def cache_folder(cache: Path | None) -> Path:
 
 
 def _cached(
-    encoder: Backbone | OwlVit | ImageEncoder, images: Tensor, compute: Callable[[Tensor], Entry], cache: Path | None
+    encoder: Backbone | OwlVit | ImageEncoder,
+    images: Tensor,
+    compute: Callable[[Tensor], Entry],
+    cache: Path | None,
+    purpose: str = "",
 ) -> list[Entry]:
     """Each of (B, 3, S, S) uint8 images' entry, in float16 on the CPU, computing those that are missing.
 
     The key is the pixels, the encoder, its runtime and its preprocessing, so a renamed image is not encoded again
-    and an edited one is.
+    and an edited one is. `purpose` keeps apart what one encoder gives for different uses.
     """
-    source = f"{FORMAT_VERSION} {encoder.name} {encoder.revision} {encoder.runtime} {encoder.preprocessing!r}"
+    source = f"{FORMAT_VERSION} {encoder.name} {encoder.revision} {encoder.runtime} {encoder.preprocessing!r}{purpose}"
     folder = cache_folder(cache) / hashlib.sha256(source.encode()).hexdigest()[:16]
     files = [folder / f"{hashlib.sha256(image.cpu().numpy().tobytes()).hexdigest()}.safetensors" for image in images]
     entries = [_read(file) for file in files]
@@ -96,8 +101,8 @@ def cached_frames(model: Model, images: Sequence[Source], cache: Path | None = N
     for paths in (images[start : start + BATCH] for start in range(0, len(images), BATCH)):
         observations, pixels = zip(*(_observe(path, model.backbone.preprocessing.size) for path in paths), strict=True)
         for path, seen, features in zip(paths, observations, _features(model.backbone, pixels, cache), strict=True):
-            proposals = partial(_cached_proposals, path, cache)
-            yield Frame(seen, features.to(model.device), model.network, model.perceiver.runner, proposals)
+            stored = partial(_cached_proposals, path, cache), partial(_cached_crop, cache)
+            yield Frame(seen, features.to(model.device), model.network, model.perceiver.runner, *stored)
 
 
 def _observe(source: Source, size: int) -> tuple[Observation, Tensor]:
@@ -112,6 +117,11 @@ def _cached_proposals(image: Source, cache: Path | None, detector: OwlVit) -> Pr
 
     (entry,) = _cached(detector, read_pixels(image, detector.preprocessing.size)[None], compute, cache)
     return Proposals(**{name: values.float().to(detector.device) for name, values in entry.items()})
+
+
+def _cached_crop(cache: Path | None, encoder: Backbone | ImageEncoder, encode: Encode, pixels: Tensor) -> Tensor:
+    (entry,) = _cached(encoder, pixels, lambda one: {"feature": encode(one)}, cache, " crop")
+    return entry["feature"][None]
 
 
 def cached_class_tokens(vit: ImageEncoder, images: Tensor, cache: Path | None = None) -> Tensor:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from torch.nn import functional
 
 from phier.core.errors import DatasetError, ImageError
 from phier.core.images import check_size, naming_faults, read_image
+from phier.core.query import Term
 from phier.core.turning import Turn
 from phier.data.dataset import Sample
 
@@ -55,6 +57,18 @@ def read_boxes(sample: Sample) -> dict[str, np.ndarray]:
         raise DatasetError(f"the box of {outside[0]} lies outside {sample.image}. Give x0, y0, x1, y1 in its pixels")
     turn = Turn.upright(sample.up, 1, 1)
     return {name: np.array(turn.box(tuple(box.clip(0, 1)))) for name, box in boxes.items()}
+
+
+def located(sample: Sample, spelt: Callable[[Sequence[str]], Sequence[str]]) -> dict[str, np.ndarray | None]:
+    """By name, as `spelt` spells it: all its boxes, (n, 4), as `read_boxes` has them. An absent name has none.
+
+    A name that has only a true fact is there, but None tells where. A false fact says nothing of its objects.
+    """
+    boxes: dict[str, list[np.ndarray]] = {name: [] for name in spelt(sorted(sample.absent))}
+    for name, box in read_boxes(replace(sample, boxes=sample.boxes | sample.numbered_boxes)).items():
+        boxes.setdefault(spelt([Term.of(name).name])[0], []).append(box)
+    named = [Term.of(name).name for fact, holds in sample.facts.items() if holds for name in fact.arguments]
+    return dict.fromkeys(spelt(named)) | {name: np.reshape(some, (-1, 4)) for name, some in boxes.items()}
 
 
 def _overlap(start: float, end: float, size: int) -> Tensor:

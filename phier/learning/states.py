@@ -5,10 +5,9 @@ from __future__ import annotations
 from phier.core.errors import ConfigError, ModelError
 from phier.predicates.hierarchy import Hierarchy
 from phier.predicates.states import States
-from phier.pretrained.backbone import Pretrained
+from phier.pretrained.vit import LEARNER
 from phier.runtime.model import Model
 
-LEARNER = Pretrained(name="facebook/dinov2-small", revision="ed25f3a31f01632728cabb09d1542f84ab7b0056")
 MEASURED = {"Open": ("open", "closed")}  # with these words, and SigLIP: see docs/states.md
 
 

@@ -32,6 +32,8 @@ class Architecture(Settings):
     detector: Pretrained | None = None  # finds objects by any name
     detector_width: NonNegativeInt = 0  # C
     detector_size: PositiveInt | None = None  # the side of its picture; null is the one that it was trained with
+    nouns: NonNegativeInt = 0  # with which a name competes for a box
+    lessons: tuple[NonNegativeInt, NonNegativeInt] = (0, 0)  # the objects that were taught, and each one's numbers
     frame_axes: PositiveInt = 1  # directions of the training frames' pooled features, by which a like frame is known
     forms: NonNegativeInt = 0  # that the relation head tells apart; 0 is a model with no such head
     hyperbolic_relations: bool = True
@@ -63,6 +65,8 @@ class Network(nn.Module):
 
     encoder: MaskReader[Any]
     search_texts: Tensor  # (objects, D + C): what the detector's boxes are compared with; see Lexicon
+    noun_texts: Tensor  # (nouns, D + C)
+    lessons: Tensor  # a row for each taught object; see TaughtDetector
     ordinary_text: Tensor  # (D,): the mean embedding of ORDINARY_WORDS
 
     def __init__(self, architecture: Architecture, objects: int, predicate_texts: Tensor) -> None:
@@ -71,8 +75,10 @@ class Network(nn.Module):
         self.relations = RelationNetwork(forms, predicate_texts, curved) if forms else None
         # With a fixed vocabulary, training a text encoder comes to training its outputs.
         self.predicate_texts = nn.Parameter(predicate_texts.clone(), architecture.train_encoders)  # (predicates, E)
+        width = architecture.backbone_width + architecture.detector_width
+        self.register_buffer("noun_texts", torch.zeros(architecture.nouns, width))
+        self.register_buffer("lessons", torch.zeros(architecture.lessons))
         if architecture.detector:
-            width = architecture.backbone_width + architecture.detector_width
             self.register_buffer("search_texts", torch.zeros(objects, width))
             self.register_buffer("ordinary_text", torch.zeros(architecture.backbone_width))
         self.backbone: Backbone | None = None  # if it is trained too
@@ -93,7 +99,8 @@ class Network(nn.Module):
         """What a model or a checkpoint stores: all but the pretrained weights that stay frozen."""
         frozen = ("encoder.vit.",) if self.backbone is None else ()
         state = self.state_dict()
-        return {name: value.detach().cpu().contiguous() for name, value in state.items() if not name.startswith(frozen)}
+        kept = (name for name, value in state.items() if value.numel() and not name.startswith(frozen))
+        return {name: state[name].detach().cpu().contiguous() for name in kept}
 
     def load_trained_state(self, state: dict[str, Tensor]) -> None:
         if odd := state.keys() ^ self.trained_state().keys():

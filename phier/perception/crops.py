@@ -18,6 +18,9 @@ from phier.pretrained.vit import ImageEncoder
 
 KEPT, SIDE, SAME = 64, 32, 8  # crops; and the side of a thumbnail, and the levels by which two may differ and be one
 
+Encode = Callable[[Tensor], Tensor]  # (1, 3, S, S) pixels to a (1, D) feature
+Stored = Callable[[Backbone | ImageEncoder, Encode, Tensor], Tensor]  # the same, as from a cache on disk
+
 
 @dataclass(frozen=True)
 class _Crop:
@@ -28,8 +31,10 @@ class _Crop:
 class Crops:
     """A crop that differs from an earlier one only by noise costs no further pass. A stream keeps one of these."""
 
-    def __init__(self, backbone: Backbone, learner: Callable[[], ImageEncoder] | None) -> None:
-        self._backbone, self._learner, self._kept = backbone, learner, deque[_Crop](maxlen=KEPT)
+    def __init__(
+        self, backbone: Backbone, learner: Callable[[], ImageEncoder] | None, stored: Stored | None = None
+    ) -> None:
+        self._backbone, self._learner, self._stored, self._kept = backbone, learner, stored, deque[_Crop](maxlen=KEPT)
 
     def pooled(self, part: np.ndarray) -> np.ndarray:
         """(D,), a unit vector in the space of the backbone's texts."""
@@ -43,14 +48,13 @@ class Crops:
         return np.concatenate([self._feature(part, learner, learner.mean_patches), self.pooled(part)])
 
     @torch.no_grad()
-    def _feature(
-        self, part: np.ndarray, encoder: Backbone | ImageEncoder, encode: Callable[[Tensor], Tensor]
-    ) -> np.ndarray:
+    def _feature(self, part: np.ndarray, encoder: Backbone | ImageEncoder, encode: Encode) -> np.ndarray:
         thumbnail = cv2.resize(part, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
         crop = next((one for one in self._kept if cv2.absdiff(one.thumbnail, thumbnail).max() <= SAME), None)
         if crop is None:
             self._kept.appendleft(crop := _Crop(thumbnail))
         if encoder not in crop.features:
             pixels = resize(part, encoder.preprocessing.size, self._backbone.device)[None]
-            crop.features[encoder] = finite(functional.normalize(encode(pixels)[0].float(), dim=0))
+            feature = self._stored(encoder, encode, pixels) if self._stored else encode(pixels)
+            crop.features[encoder] = finite(functional.normalize(feature[0].float(), dim=0))
         return crop.features[encoder]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -28,29 +28,36 @@ NAMES_AT_ONCE = 32
 class Place(NamedTuple):
     box: np.ndarray  # x0, y0, x1, y1 as shares of the picture
     chance: float  # that the plain name means this place; under no name, that a thing is there
-    evidence: float | None  # a logit from 0 up, if this is an instance; None if it is too faint, or part of another
+    evidence: float | None  # the logit that it is right, if it is an instance; None if too faint, or part of another
     mask_logits: Tensor | None = None  # (G, G); None leaves it to the segmenter
     region: Region | None = None  # as the caller gave it
     outline: np.ndarray | None = None  # sharp logits within the box; None leaves them to the outliner
     id: int | None = None  # of an instance that a stream follows; None numbers it from left to right
     noun: str = ""  # what a thing that was found under no name most looks like
+    faint: float = 0.0  # the chance that it is right, if it is no instance but may be one
 
 
 class Detection(NamedTuple):
     """One name in one frame."""
 
-    evidence: float  # a logit: the name is seen from 0 up, and then has an instance
+    evidence: float  # the logit that the name is in view. From 0 up at the latest, it has an instance
     places: Sequence[Place]  # the likeliest first. What their chances leave of 1 is the chance of none
 
 
 class Detector(Protocol):
     """Names are spelt as the model's vocabulary spells them."""
 
+    comes_first: ClassVar[bool] = False  # its names are the user's, and so win where a thing has several
+
     def takes(self, frame: Frame, name: str) -> bool: ...
 
     def prepare(self, names: Sequence[str]) -> None:
         """Do now the slow work on these names that needs no frame."""
         return
+
+    def in_view(self, frame: Frame) -> Sequence[str]:
+        """Those of the names that it knows of itself which may be in this frame."""
+        return ()
 
     def detect(self, frame: Frame, names: Sequence[str]) -> list[Detection]: ...
 
@@ -84,12 +91,17 @@ class Recorded(Detector):
 class GivenObjects(Detector):
     """What the caller's own detector found in one frame."""
 
+    comes_first = True
+
     def __init__(self, regions: Mapping[str, Sequence[Region]]) -> None:
         self.names = list(regions)
         self._regions = {name_key(name): some for name, some in regions.items()}
 
     def takes(self, frame: Frame, name: str) -> bool:
         return bool(self._regions) and name_key(name) in self._regions
+
+    def in_view(self, frame: Frame) -> Sequence[str]:
+        return self.names
 
     def detect(self, frame: Frame, names: Sequence[str]) -> list[Detection]:
         size, device = np.tile([frame.observation.width, frame.observation.height], 2), frame.network.device
@@ -111,6 +123,9 @@ class TrainedMasks(Detector):
 
     def takes(self, frame: Frame, name: str) -> bool:
         return name in self.limits and frame.overview.distance <= self.limits[name]
+
+    def in_view(self, frame: Frame) -> Sequence[str]:
+        return [name for name in self.limits if self.takes(frame, name)]
 
     def detect(self, frame: Frame, names: Sequence[str]) -> list[Detection]:
         texts = torch.stack([self._texts[name] for name in names])[None]

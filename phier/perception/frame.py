@@ -15,6 +15,7 @@ from phier.core.observation import Observation
 from phier.core.quality import find_flaw
 from phier.nn.network import Network
 from phier.perception.cloud import Cloud
+from phier.perception.crops import Stored
 from phier.perception.runner import Runner, finite
 from phier.pretrained.backbone import Features, resize
 from phier.pretrained.owl_vit import OwlVit, Proposals
@@ -37,6 +38,7 @@ class Frame:
     network: Network
     run: Runner
     stored_proposals: Callable[[OwlVit], Proposals] | None = None  # as from a cache on disk
+    stored_crops: Stored | None = None
     _results: dict[Hashable, Any] = field(default_factory=dict)
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:

@@ -39,5 +39,8 @@ class Lexicon:
 
     def _encode(self, names: list[str]) -> list[Tensor]:
         with self._lock:  # the detector's tokenizer serves one caller at a time
-            rows = torch.cat([self.backbone.encode_names(names), self.detector.encode_names(names)], -1)
-        return [row.clone() for row in rows]
+            return [row.clone() for row in embed_nouns(self.backbone, self.detector, names)]
+
+
+def embed_nouns(backbone: Backbone, detector: OwlVit | None, names: Sequence[str]) -> Tensor:
+    return torch.cat([encoder.encode_names(names) for encoder in (backbone, detector) if encoder], -1)

@@ -47,7 +47,8 @@ class Perceiver:
 
     def scene(self, frame: Frame, first: Sequence[Detector] = (), crops: Crops | None = None) -> Scene:
         """The detectors in `first` are offered each name before any other. `crops` may hold those of earlier frames."""
-        return Scene(frame, (*first, *self.detectors_for(frame)), self.finding, self.outliner, crops or self.crops())
+        crops = crops or Crops(self.backbone, self.learner, frame.stored_crops)
+        return Scene(frame, (*first, *self.detectors_for(frame)), self.finding, self.outliner, crops)
 
     def crops(self) -> Crops:
         return Crops(self.backbone, self.learner)

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.special import expit, softmax
 from torch import Tensor
-from torch.nn import functional
 
 from phier.core.instance import MAX_INSTANCES
 from phier.perception.detect import Detection, Place
 from phier.perception.runner import finite
-from phier.perception.settings import Placing
+from phier.perception.settings import Odds, Placing
+
+FAINT = -3.0  # the log odds of a box that can be no more than a best guess
 
 
 def overlaps(boxes: Tensor, others: Tensor) -> Tensor:
@@ -35,58 +38,52 @@ def _area(boxes: Tensor) -> Tensor:
     return width * height
 
 
-def gather_places(boxes: Tensor, scores: Tensor, placing: Placing, seen: int = 0) -> tuple[Tensor, Tensor, Tensor]:
-    """From (P, 4) and (K, P): each name's S places, best first, (K, S, 4); their chances and best scores, (K, S).
+class Gathered(NamedTuple):
+    """A name's S places, best first."""
 
-    What the chances leave of 1 is the chance of none. A name with fewer places has empty ones. `seen` is the most
-    boxes that any name has from 0 up, and makes room for the places of all those.
-    """
-    rivals = min(placing.boxes, scores.shape[1])
-    best, rows = scores.topk(max(rivals, seen))
-    odds = (placing.sharpness * functional.pad(best[:, :rivals], (0, 1), value=placing.nowhere_score)).softmax(1)
-    odds = functional.pad(odds[:, :-1], (0, best.shape[1] - rivals)).clamp_min(1e-12)
-    boxes, left = boxes[rows], ((best >= 0) | (torch.arange(best.shape[1], device=best.device) < rivals)).float()
-    places, chances, leaders = [], [], []
-    for turn in range(max(placing.places, min(seen, 2 * MAX_INSTANCES))):
-        if turn >= placing.places and not (left * (best >= 0)).any():
-            break
-        first = left * (left.cumsum(1) == 1)
-        joined = first.maximum(left * (overlaps(boxes, first[:, None] @ boxes) > placing.same_place))
-        chances.append((odds * joined).sum(1))
-        places.append(((odds * joined / chances[-1].clamp_min(1e-20)[:, None])[:, None] @ boxes)[:, 0])
-        leaders.append((first * (best + 1)).sum(1) - 1)  # an empty place is not seen
-        left = left - joined
-    return torch.stack(places, 1), torch.stack(chances, 1), torch.stack(leaders, 1)
+    boxes: np.ndarray  # (S, 4)
+    levels: np.ndarray  # (S,): the log of the summed odds of each one's boxes
 
+    @staticmethod
+    def of(boxes: Tensor, scores: Tensor, placing: Placing) -> Gathered:
+        """From (P, 4), and the log odds of each against the name's being absent. Boxes that overlap vote for one."""
+        levels = finite(scores).astype(float)
+        rows = np.argsort(-levels, kind="stable")[: max(placing.boxes, int((levels > FAINT).sum()))]
+        levels, corners = levels[rows], boxes.float().cpu()[torch.from_numpy(rows)]
+        same = (overlaps(corners[:, None], corners) > placing.same_place).numpy() | np.eye(len(rows), dtype=bool)
+        left, found = np.ones(len(rows), bool), list[tuple[float, np.ndarray]]()
+        while left.any() and (levels[first := left.argmax()] > FAINT or len(found) < placing.places):
+            odds = np.exp(np.minimum(levels - levels[first], 0)) * (left & same[first])
+            found.append((levels[first] + np.log(odds.sum()), odds @ corners.numpy() / odds.sum()))
+            left &= ~same[first]
+        found.sort(key=lambda one: -one[0])
+        return Gathered(np.array([box for _, box in found], np.float32), np.array([level for level, _ in found]))
 
-def detections(
-    boxes: Tensor, scores: Tensor, placing: Placing, slope: float = 1.0, opens: Sequence[bool] = ()
-) -> list[Detection]:
-    """For (P, 4) boxes and K names' scores of them, (K, P), where a box counts as seen from 0 up.
+    @property
+    def total(self) -> float:
+        return float(np.logaddexp.reduce(self.levels))
 
-    A score times `slope` is a logit. `opens` tells which names are of things that open.
-    """
-    boxes, scores = boxes.cpu(), torch.from_numpy(finite(scores))
-    places, chances, leaders = gather_places(boxes, scores, placing, int((scores >= 0).sum(1).max()))
-    chances[:, placing.places :] = 0
-    # No choice of places would take those that are less likely.
-    likely = chances >= placing.negligible * placing.same_object * chances.amax(1, keepdim=True)
-    likely[:, 0] = True
-    behind = leaders[:, :1] - leaders
-    strong = (leaders >= 0) & ((behind <= placing.tie) | ((leaders >= placing.strong) & (behind <= placing.margin)))
-    limits = torch.tensor([placing.nested_opening if one else placing.nested for one in opens or [False]])
-    nested = nestings(places[:, None], places[:, :, None]) > limits[:, None, None]
-    found = []
-    for name, levels in enumerate((slope * leaders).tolist()):
-        instances = _distinct(strong[name].nonzero()[:, 0].tolist(), nested[name].numpy())
-        shares, corners = (chances[name] * likely[name]).tolist(), places[name].numpy()
-        rows = (row for row, share in enumerate(shares) if share or row in instances)
-        own = [Place(corners[row], shares[row], levels[row] if row in instances else None) for row in rows]
-        found.append(Detection(levels[0], own))
-    return found
+    def detection(self, odds: Odds, placing: Placing) -> Detection:
+        """The best place of a name that may well be in view is an instance. So is another that may well be right."""
+        presence, levels = odds.present_slope * self.total + odds.present_bias, self.levels
+        logits = odds.box_slope * levels + odds.behind_slope * (levels - levels[0]) + odds.box_bias
+        logits = np.minimum(logits, presence)
+        weights = softmax(placing.sharpness * np.append(levels[: placing.places], placing.nowhere_score))[:-1]
+        # No choice of places would take those that are less likely.
+        weights[weights < placing.negligible * placing.same_object * weights[0]] = 0
+        corners = torch.from_numpy(self.boxes)
+        nested = (nestings(corners[:, None], corners) > placing.nested).numpy()
+        apart = distinct([row for row, one in enumerate(logits) if not row or expit(one) >= odds.doubtful], nested)
+        places = []
+        for row in sorted({*apart, *np.flatnonzero(weights).tolist()}):
+            listed = row in apart and (expit(logits[row]) > odds.further if row else expit(presence) > odds.doubtful)
+            weight = max(float(weights[row]), 1e-9) if row < len(weights) and (weights[row] or not row) else 0.0
+            faint = float(expit(logits[row])) * (row in apart and not listed)
+            places.append(Place(self.boxes[row], weight, float(logits[row]) if listed else None, faint=faint))
+        return Detection(presence, places)
 
 
-def _distinct(rows: list[int], nested: np.ndarray) -> list[int]:
+def distinct(rows: Sequence[int], nested: np.ndarray) -> list[int]:
     """Those that are neither a part of a better one, nor a group around it."""
     kept: list[int] = []
     for row in rows:

@@ -85,9 +85,43 @@ class Scene:
                 self._add(name, evidence, [next(figures) for _ in places])
 
     def instances(self, name: str) -> list[Instance]:
-        """Those that are seen, best first."""
+        """Those that have an id, best first. The only one may still be in doubt."""
         self.look_for([name])
         return [one for one in self._found[name][1] if one.id > 0]
+
+    def is_visible(self, instance: Instance) -> bool:
+        return self.presence(instance) > self.finding.present_above
+
+    def doubtful(self, name: str) -> list[Instance]:
+        """Those that are not listed, but may be further ones. The likeliest is first."""
+        self.look_for([name])
+        return [one for one in self._found[name][1] if one.doubtful]
+
+    def presence(self, instance: Instance) -> float:
+        """The chance that it is in view, which may be so even if its box is wrong."""
+        listed, whichever = self.instances(instance.name), self.meant(Term(instance.name)).score
+        if instance.id == WHICHEVER or instance in listed[:1]:
+            return max(instance.score, whichever)
+        if instance in listed and self.finding.chances:
+            return max(instance.score, min(self.finding.chances.odds.further_there, whichever))
+        if instance.likeliest is not NOWHERE:
+            return instance.score
+        # An id that is not listed would be that of the next doubtful one, or of one after that.
+        further = [one.score for one in self.doubtful(instance.name)]
+        further[: not listed] = [] if listed else [whichever]
+        return next(iter(further[max(instance.id - len(listed) - 1, 0) :]), 0.0)
+
+    def everything(self) -> list[Instance]:
+        """Of all the names that the detectors know of themselves. A thing has the name that it likeliest is."""
+        offered = [(name, detector) for detector in self._detectors for name in detector.in_view(self.frame)]
+        self.look_for(name for name, _ in offered)
+        ranks = {name: not detector.comes_first for name, detector in reversed(offered)}
+        found = (one for name in ranks for one in self.instances(name) if self.is_visible(one))
+        kept: list[Instance] = []
+        for one in sorted(found, key=lambda one: (ranks[one.name], -one.score, one.name)):
+            if self.is_given(one.name) or not any(self.are_one(one, other) for other in kept):
+                kept.append(one)
+        return sorted(kept, key=lambda one: -one.score)
 
     def meant(self, term: Term) -> Instance:
         """What a name, or a name with an id, stands for. If that is not seen, its places are a best guess."""
@@ -170,6 +204,8 @@ class Scene:
     def _add(self, name: str, evidence: float, figures: list[Figure]) -> None:
         seen = sorted((one for one in figures if one.place.evidence is not None), key=_reading_order)
         ids = {one: one.place.id or number for number, one in enumerate(seen, 1)}
+        faint = sorted((one for one in figures if one.place.faint), key=lambda one: -one.place.faint)
+        ids = {one: UNLISTED - number for number, one in enumerate(faint, 1)} | ids
         instances = [self._instance(one, ids.get(one, UNLISTED)) for one in figures]
         self._found[name] = evidence, instances, figures
         self._figures |= dict(zip(instances, figures, strict=True))
@@ -182,7 +218,8 @@ class Scene:
     def _instance(self, figure: Figure, number: int) -> Instance:
         observation, place = self.frame.observation, figure.place
         box = place.region.box if place.region else self._in_pixels(place.box)
-        score = place.chance * bool(place.noun) if place.evidence is None else float(expit(place.evidence))
+        unlisted = place.chance if place.noun else place.faint
+        score = unlisted if place.evidence is None else float(expit(place.evidence))
         if figure.given_mask is not None:
             return Instance(figure.name, number, score, box, figure.given_mask.copy)
         if self.finding.outlining:

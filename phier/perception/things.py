@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from scipy.special import expit
 
-from phier.core.names import ANYTHING, COLOURS, HUES
+from phier.core.names import ANYTHING, COLOURS
 from phier.perception.detect import Detection, Detector, Place
 from phier.perception.forms import Forms
 from phier.perception.frame import Frame
 from phier.perception.places import nestings, overlaps
-from phier.perception.proposals import ProposalDetector
+from phier.perception.proposals import OwlProposer
 from phier.perception.runner import finite
 from phier.perception.settings import Things
 
@@ -23,7 +23,7 @@ from phier.perception.settings import Things
 class ThingDetector(Detector):
     """Its one name is ANYTHING. It chooses among the boxes that serve every other name, and so costs no pass."""
 
-    proposals: ProposalDetector
+    proposer: OwlProposer
     settings: Things
     forms: Forms
 
@@ -31,9 +31,11 @@ class ThingDetector(Detector):
         return name == ANYTHING
 
     def detect(self, frame: Frame, names: Sequence[str]) -> list[Detection]:
-        settings, placing, candidates = self.settings, self.proposals.finding.placing, self.proposals.candidates(frame)
-        fits = finite(candidates.fits(self.proposals.search(settings.nouns).texts))
-        purities, boxes = finite(candidates.colours[:HUES]), candidates.boxes.float().cpu()
+        settings, placing, sight = self.settings, self.proposer.finding.placing, self.proposer.sight(frame)
+        logits, likeness = sight.read(self.proposer.embed(settings.nouns))
+        ordinary = sight.candidates.semantic @ frame.network.ordinary_text
+        fits = finite(logits + settings.backbone_weight * (likeness - ordinary))
+        purities, boxes = finite(sight.candidates.hues), sight.candidates.boxes.float().cpu()
         nouns, hues, bonus = fits.argmax(0), purities.argmax(0), settings.hue_weight * purities.max(0).clip(0)
         forms, fits = np.array([self.forms.of(noun) for noun in settings.nouns])[nouns], fits.max(0)
         areas = (boxes[:, 2:] - boxes[:, :2]).prod(1).numpy()

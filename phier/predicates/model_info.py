@@ -50,6 +50,8 @@ class ModelInfo(Settings):
             raise ValueError("two_heads needs relations")
         if finding.things and not (self.architecture.detector and self.relations):
             raise ValueError("finding.things needs architecture.detector and relations")
+        if self.architecture.lessons[0] != len(finding.lessons.names if finding.lessons else ()):
+            raise ValueError("architecture.lessons must count the names under finding.lessons")
         if self.architecture.forms != (len(self.relations.forms.forms) if self.relations else 0):
             raise ValueError("architecture.forms must be the number of forms under relations")
         return self

@@ -12,6 +12,7 @@ from phier.predicates.calibration import Band
 ON_TOP, INSIDE, TOUCHING = "OnTop", "Inside", "Touching"
 CLEAR, LIFTED, HOLDING = "Clear", "Lifted", "Holding"  # which follow from those, among all the things in view
 RESTING = (ON_TOP, "Stacked")
+CONTACTS = (*RESTING, INSIDE, "Beneath")  # which two boxes seldom fit by chance
 HOLDER = "gripper"  # the form of what holds things
 
 

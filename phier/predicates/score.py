@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -16,6 +16,8 @@ from phier.core.instance import Group, Instance
 from phier.perception.scene import Scene
 from phier.predicates.calibration import Band
 from phier.predicates.heads.head import Head, State
+
+LEAST_SURE = 0.55  # what is left of a best guess whose box is more likely wrong than right
 
 # LPR: the chance that an object has an attribute, and whether that had rivals.
 AttributeChance = Callable[[Scene, Instance, str], tuple[float, bool]]
@@ -31,6 +33,11 @@ class Score(NamedTuple):
     def truth(self) -> Truth:
         """By this score alone."""
         return Truth.UNKNOWN if self.doubt else self.band.truth(float(expit(self.logit)))
+
+
+def no_surer_than(box: float, chances: Iterable[float]) -> tuple[float, ...]:
+    """Draw chances towards a half, so that a certain one becomes this box's. Each stays on its side."""
+    return tuple(0.5 + (one - 0.5) * (2 * max(box, LEAST_SURE) - 1) for one in chances)
 
 
 class Scorer(Protocol):
@@ -84,10 +91,10 @@ class AttributeScorer(Scorer):
 
 @dataclass(frozen=True)
 class VisibleScorer(Scorer):
-    """TRUE exactly if the scene has such an instance."""
+    """UNKNOWN unless the name is likely in view, or surely is not."""
 
     needs_sight = False
 
     def score(self, scene: Scene, groups: Sequence[Group]) -> list[Score]:
-        band = Band(false_below=0.5, true_above=0.5)
-        return [Score(float(logit(instance.score)), band) for (instance,) in groups]
+        band = Band(false_below=scene.finding.absent_below, true_above=scene.finding.present_above)
+        return [Score(float(logit(scene.presence(instance))), band) for (instance,) in groups]

@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from torch.nn import functional
 
 from phier.core.answer import MEMORY, Answer
 from phier.core.depth import DepthLike, Numbers
@@ -20,17 +21,20 @@ from phier.core.names import ANYTHING, kind_of
 from phier.core.observation import Observation, Outlines
 from phier.core.query import Fact
 from phier.nn.network import Network, PictureNetwork
+from phier.perception.chances import BoxDetector, ChanceDetector
 from phier.perception.crops import Crops
 from phier.perception.detect import Detector, TrainedMasks
+from phier.perception.format_2 import HandSetDetector
 from phier.perception.frame import Frame
 from phier.perception.lexicon import Lexicon
 from phier.perception.outliner import Outliner
 from phier.perception.perceiver import Perceiver
-from phier.perception.proposals import ProposalDetector
+from phier.perception.proposals import OwlProposer
 from phier.perception.scene import Scene
 from phier.perception.settings import DetectorKind
+from phier.perception.taught import TaughtDetector
 from phier.perception.things import ThingDetector
-from phier.perception.zero_shot import ZeroShotDetector
+from phier.perception.zero_shot import ZeroShotProposer
 from phier.predicates.bind import Binder, Claim
 from phier.predicates.decide.promised import is_promised
 from phier.predicates.heads.format_2 import TwoHeads
@@ -75,13 +79,19 @@ def _detectors(info: ModelInfo, network: Network, parts: PretrainedParts) -> dic
     finding, vocabulary, calibration = info.finding, info.vocabulary, info.calibration
     forms = info.relations.forms if info.relations else None
 
+    texts = dict(zip(finding.chances.nouns if finding.chances else (), network.noun_texts, strict=True))
+    texts |= zip(vocabulary.objects, network.search_texts, strict=True) if parts.lexicon else ()
+    owl = parts.lexicon and OwlProposer(parts.lexicon, texts, finding)
+    chosen = parts.zero_shot and ZeroShotProposer(parts.zero_shot, parts.backbone, texts, finding)
+
     def detector(kind: DetectorKind) -> Detector:
-        if kind == "proposals" and parts.lexicon:
-            texts = dict(zip(vocabulary.objects, network.search_texts, strict=True))
+        if proposer := {"proposals": owl, "zero-shot": chosen}.get(kind):
+            if finding.chances:
+                return ChanceDetector(proposer, finding, forms, finding.chances)
+            assert finding.scoring
             only = None if kind == finding.detectors[-1] else vocabulary.shown
-            return ProposalDetector(parts.lexicon, texts, calibration.leniency, finding, only, forms)
-        if kind == "zero-shot" and parts.zero_shot:
-            return ZeroShotDetector(parts.zero_shot, calibration.leniency, finding)
+            stored = only or vocabulary.objects
+            return HandSetDetector(proposer, finding, forms, finding.scoring, calibration.leniency, stored, only)
         assert isinstance(network, PictureNetwork)
         # With no other detector, they give a best guess in any frame.
         own = (name for name in vocabulary.objects if name not in vocabulary.shown)
@@ -89,8 +99,14 @@ def _detectors(info: ModelInfo, network: Network, parts: PretrainedParts) -> dic
         return TrainedMasks(dict(zip(vocabulary.objects, network.object_texts, strict=True)), limits, finding.placing)
 
     named: dict[str, Detector] = {kind: detector(kind) for kind in finding.detectors}
-    if finding.things and forms and isinstance(proposals := detector("proposals"), ProposalDetector):
-        return {"things": ThingDetector(proposals, finding.things, forms)} | named
+    if lessons := finding.lessons:
+        base, rows = detector(lessons.detector), dict(zip(lessons.names, network.lessons, strict=True))
+        assert isinstance(base, BoxDetector)
+        assert parts.learner
+        taught = TaughtDetector(base, partial(parts.learner, lessons.learner), rows, lessons)
+        named = {kind: one for kind, one in named.items() if kind == "trained-masks"} | {"taught": taught} | named
+    if finding.things and forms and owl:
+        return {"things": ThingDetector(owl, finding.things, forms)} | named
     return named
 
 
@@ -134,6 +150,12 @@ class Model:
         model = Model(described, network or self.network, self.parts, readouts)
         model.attributes = self.attributes
         return model
+
+    def stored_texts(self, names: Sequence[str]) -> torch.Tensor:
+        """(K, D + C), as the network keeps them. C is zeros while another detector stands in for its own."""
+        lexicon = self.parts.lexicon
+        texts = torch.stack(lexicon.encode(names)) if lexicon else self.backbone.encode_names(names)
+        return functional.pad(texts, (0, self.network.noun_texts.shape[1] - texts.shape[1])).to(self.device)
 
     @property
     def device(self) -> torch.device:

@@ -114,7 +114,10 @@ class ScriptedModel:
 
     recall = ask
 
-    def objects(self, name: str) -> list[Instance]:
+    def objects(self, name: str | None = None) -> list[Instance]:
+        if name is None:
+            names = {name_key(one): one for fact in self._facts for one in _names(fact)}
+            return [one for told in names.values() for one in self.objects(told)]
         return [self._instance(name)] if name_key(name) in _seen(self._facts) else []
 
     def phrase(self, name: str) -> Phrase:

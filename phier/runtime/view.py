@@ -50,11 +50,18 @@ class View:
         """As `ask`; and in a stream, also about hidden objects. An answer's `age` tells how old its evidence is."""
         return self._with_opinion(queries, True)
 
-    def objects(self, name: str) -> list[Instance]:
-        """The objects of this name that are seen, best first. `cup#2` and `left cup` give that one alone."""
-        phrase = self.phrase(parse_term(name))
+    def objects(self, name: str | None = None) -> list[Instance]:
+        """The objects of this name that are seen, best first. `cup#2` and `left cup` give that one alone.
+
+        With no name: all that is in view, of the model's nouns and the names that it was taught or given.
+        """
+        phrase = None if name is None else self.phrase(parse_term(name))
         with self._judge() as judge:
-            return list(map(self.scene.reported, self._chosen(judge, None).objects(phrase)))
+            if phrase is None:
+                found = [one for one in self.scene.everything() if not judge.sight_doubt([one.name])]
+            else:
+                found = list(filter(self.scene.is_visible, self._chosen(judge, None).objects(phrase)))
+            return list(map(self.scene.reported, found))
 
     def phrase(self, argument: str) -> Phrase:
         """How a parsed fact's argument is read, with the objects that were given."""

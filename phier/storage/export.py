@@ -58,6 +58,8 @@ def _pretrained(model: Model | AttributeModel) -> dict[str, Path]:
         folders[model.info.finding.outlining.model.revision] = model.parts.outliner.folder
     if isinstance(model, Model) and model.parts.learner and model.info.states:
         folders[model.info.states.learner.revision] = model.parts.learner(model.info.states.learner).folder
+    if isinstance(model, Model) and model.parts.learner and (lessons := model.info.finding.lessons):
+        folders[lessons.learner.revision] = model.parts.learner(lessons.learner).folder
     if isinstance(model, Model) and isinstance(encoder := model.network.encoder, PixelEncoder):
         folders[encoder.vit.revision] = encoder.vit.folder
     return folders

@@ -52,10 +52,18 @@ def model_from_format_1(content: dict[str, Any]) -> dict[str, Any]:
 
 
 def model_from_format_2(content: dict[str, Any]) -> dict[str, Any]:
-    """A format 2 model with relations had a picture head too, and shared the answers between the two."""
+    """Format 2 grouped the settings of finding otherwise. With relations it had two heads, which shared the answers."""
+    finding = content["finding"]
+    scoring, placing = dict(finding.get("scoring", {})), dict(finding.get("placing", {}))
+    colouring = _taken(scoring, "colour_floor", "hue_par", "grey_par", "runner_up")
+    scoring |= _taken(placing, "tie", "strong", "margin")
+    content = content | {"finding": finding | {"scoring": scoring, "placing": placing, "colouring": colouring}}
     content = content | {"judging": content["judging"] | {"reads_names": False}}
     content = content | {"taught_from": {"unrecorded": content["vocabulary"].get("shown", ())}}
     if relations := content.get("relations"):
-        shares = {key: relations.pop(key) for key in ("new", "familiar_share", "kind_shares") if key in relations}
-        return content | {"two_heads": shares}
+        return content | {"two_heads": _taken(relations, "new", "familiar_share", "kind_shares")}
     return content
+
+
+def _taken(part: dict[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: part.pop(key) for key in keys if key in part}

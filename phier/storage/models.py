@@ -51,7 +51,9 @@ def open_model(
             network.load_trained_state(tensors)
         if not frozen:
             backbone.revision += f"+{checksum}"  # its features must not share the pretrained backbone's cache
-        source = architecture.detector if "proposals" in info.finding.detectors or info.finding.things else None
+        lessons = info.finding.lessons
+        kinds = *info.finding.detectors, lessons and lessons.detector
+        source = architecture.detector if "proposals" in kinds or info.finding.things else None
         parts = PretrainedParts(
             backbone,
             Contrasts(backbone),
@@ -62,6 +64,8 @@ def open_model(
         )
         if parts.learner and info.states and any(readout.tests_crop for readout in readouts):
             parts.learner(info.states.learner)  # now, so that a missing one is an error at the start
+        if parts.learner and lessons:
+            parts.learner(lessons.learner)
         model = Model(info, network, parts, readouts)
         model.attributes = cache(lambda: open_attribute_model(attributes, device, fast)) if attributes else None
         if fast and target.type == "cuda" and network.encoder.reads_masks:
@@ -99,8 +103,11 @@ def _with_detector(info: ModelInfo, detector: str) -> ModelInfo:
     own = info.finding.zero_shot or info.architecture.detector
     if own and own.name == detector:
         return info
+    if own and info.finding.lessons and info.finding.lessons.detector == "zero-shot":
+        raise ConfigError(f"this model's objects were taught on the boxes of {own.name}. Teach them with {detector}")
     name, _, revision = locate(detector, None, WEIGHTS)
-    finding = info.finding.with_zero_shot(Pretrained(name=name, revision=revision), bool(info.vocabulary.shown))
+    has_lessons = bool(info.vocabulary.shown and info.finding.scoring)
+    finding = info.finding.with_zero_shot(Pretrained(name=name, revision=revision), has_lessons)
     if info.certificate:
         logger.warning("the model was certified with another detector, so its promise is void. Certify it again")
     return info.model_copy(update={"finding": finding, "certificate": None})

@@ -22,6 +22,7 @@ _ROOT = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.pa
 CONFIG = _ROOT / "config"
 HIERARCHY = CONFIG / "predicates.yaml"
 FORMS = CONFIG / "forms.yaml"
+NOUNS = CONFIG / "nouns.yaml"
 GROUPS = CONFIG / "attributes.yaml"
 
 

@@ -1,5 +1,7 @@
 """`phier render rooms`, and the parts of a model that `phier fit` makes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from toys import CALVIN_FRAMES
@@ -60,15 +62,17 @@ def test_the_command_trains_a_head_further_and_keeps_the_rest(rooms, household, 
     assert "phier render rooms" in capsys.readouterr().err
 
 
-def test_the_threshold_of_seeing_is_fitted_wherever_it_stood(household):
-    def scored(threshold):
-        scoring = household.info.finding.scoring.model_copy(update={"seen_score": threshold})
-        model = household.changed(finding=household.info.finding.model_copy(update={"scoring": scoring}))
-        return fit_seeing(model, [samples]).info
+def test_the_chances_are_fitted_to_the_labels_whatever_they_were(household):
+    def fitted(bias):
+        chances = household.info.finding.chances
+        chances = chances.model_copy(update={"odds": chances.odds.model_copy(update={"present_bias": bias})})
+        model = household.changed(finding=household.info.finding.model_copy(update={"chances": chances}))
+        return fit_seeing(model, [samples], chances.nouns).info
 
-    samples = read_dataset(CALVIN_FRAMES)[:3]
-    strict, lax = scored(3.0), scored(-5.0)
-    assert strict.finding.scoring.seen_score == pytest.approx(lax.finding.scoring.seen_score, abs=0.05)
-    assert strict.training["seeing"]["absent_seen"] < 0.2 < strict.training["seeing"]["present_seen"]
-    with pytest.raises(DatasetError, match="Label more"):
-        fit_seeing(household, [[]])
+    absent = {"cat", "bed", "sofa", "person", "banana", "bottle", "chair", "sink"}
+    samples = [replace(one, absent=absent) for one in read_dataset(CALVIN_FRAMES)[:3]]
+    strict, lax = fitted(-5.0), fitted(5.0)
+    assert strict.finding == lax.finding != household.info.finding
+    assert strict.training["seeing"]["absent_seen"] < strict.training["seeing"]["present_seen"]
+    with pytest.raises(DatasetError, match="Write an absent one as"):
+        fit_seeing(household, [[]], lax.finding.chances.nouns)

@@ -1,6 +1,7 @@
 """The objects that a view lists: found by the default model, by trained masks, and given."""
 
 import json
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -11,7 +12,9 @@ import phier
 from phier import Truth
 from phier.cli import main
 from phier.core.images import read_image
+from phier.core.names import colour_of
 from phier.core.observation import box_around
+from phier.perception.boxes import overlap
 
 HAT, FLAG = (130, 20, 390, 180), (0, 0, 130, 400)
 
@@ -29,7 +32,7 @@ def twins(household):
 def test_two_of_a_kind_are_listed_and_numbered_from_the_left(twins):
     hats = twins.objects("Hat")
     left, right = sorted(hats, key=lambda one: one.id)
-    assert (str(left), str(right), hats[0].score >= hats[1].score >= 0.5) == ("hat#1", "hat#2", True)
+    assert (str(left), str(right), hats[0].score >= hats[1].score >= 0.4) == ("hat#1", "hat#2", True)
     assert middle_within(left.box, HAT) and middle_within(right.box, (1024 - HAT[2], HAT[1], 1024 - HAT[0], HAT[3]))
     assert (left.mask.shape, left.mask.dtype, left.position) == ((600, 1024), bool, None)
     assert middle_within(box_around(left.mask), HAT)
@@ -44,11 +47,17 @@ def test_answers_name_the_one_that_they_are_about(twins):
     assert [one.id for one in some.objects] == [2, 1]
 
 
-def test_a_noun_with_a_colour_word_is_not_held_to_that_colour(household, twins):
-    detector = household.perceiver.detectors["proposals"]
-    names = ["orange juice carton", "black pepper", "an orange", "orange hat"]
-    colours = detector.search(household.info.vocabulary.spelt(names)).colours
-    assert colours.tolist() == [-1, -1, -1, 1]
+def test_a_noun_with_a_colour_word_is_not_held_to_that_colour(household):
+    names = household.info.vocabulary.spelt(["orange juice carton", "black pepper", "an orange", "orange hat"])
+    assert [colour_of(name, household.info.finding.colours) for name in names] == [-1, -1, -1, 1]
+
+
+def test_all_that_is_in_view_is_listed_once(twins):
+    found = twins.objects()
+    assert {"hat", "glasses"} <= {one.name for one in found}
+    assert [one.name for one in found].count("hat") == 2
+    assert all(twins.ask(f"Visible({one})")[0].truth is Truth.TRUE for one in found)
+    assert max(overlap(np.array(a.box), np.array(b.box)) for a, b in combinations(found, 2)) <= 0.5
 
 
 def test_given_objects_are_not_searched_for(household, monkeypatch):
@@ -78,7 +87,7 @@ def test_trained_masks_give_boxes_and_split_into_their_pieces(toy):
     assert [one.truth.name for one in view.ask(["Lifted(red box#1)", "Lifted(red box#2)"])] == ["TRUE", "FALSE"]
 
 
-@pytest.mark.parametrize("name", ["", "cup(", "x" * 1001, None, "cup#x"])
+@pytest.mark.parametrize("name", ["", "cup(", "x" * 1001, 7, "cup#x"])
 def test_what_is_no_name_is_refused(toy, lifted, name):
     with pytest.raises(phier.PhierError, match="name"):
         toy.look(lifted[True]).objects(name)

@@ -12,8 +12,12 @@ from PIL import Image
 
 import phier
 from phier.cli import main
+from phier.data.dataset import Sample
+from phier.learning.adaptation.detection import teach_detector
 from phier.learning.training.train import train
+from phier.perception.boxes import overlap
 from phier.pretrained.zero_shot import ZeroShotModel
+from phier.storage.models import save_model
 
 PICTURE = np.random.default_rng(0).integers(256, size=(6, 12, 3), dtype=np.uint8).repeat(8, 0).repeat(8, 1)
 SIZE = {"height": toys.SIZE, "width": toys.SIZE}
@@ -50,7 +54,12 @@ def grounding_dino(folder):
 @pytest.mark.parametrize("make", [owlv2, grounding_dino])
 def test_boxes_are_those_of_transformers_whatever_else_is_asked(make, tmp_path):
     ours = ZeroShotModel(str(make(tmp_path)), None, torch.device("cpu"))
-    _, (boxes, chances), _ = ours.detect(PICTURE, ["kettle", "cup", "very " * 300], 0.0)
+    if ours.shares_boxes:
+        look = ours.look(PICTURE)
+        boxes, chances = look.boxes, ours.logits(look, ["kettle", "cup", "very " * 300])[1].sigmoid()
+    else:
+        boxes, (logits,) = ours.ground(PICTURE, ["cup"])
+        chances = logits.sigmoid()
     prompt = "a photo of a cup." if make is owlv2 else "cup."
     theirs = transformers.pipeline("zero-shot-object-detection", str(tmp_path))(
         Image.fromarray(PICTURE), [prompt], threshold=0.0
@@ -59,9 +68,33 @@ def test_boxes_are_those_of_transformers_whatever_else_is_asked(make, tmp_path):
     corners = np.array([list(one["box"].values()) for one in theirs]).clip(0, [96, 48, 96, 48])
     for box, chance in zip(boxes.numpy() * [96, 48, 96, 48], chances.tolist(), strict=True):
         near = np.abs(corners - box).max(1) <= 1
-        assert any(
-            one["score"] == pytest.approx(chance, abs=1e-3) for one, close in zip(theirs, near, strict=True) if close
-        )
+        scores = np.array([one["score"] for one in theirs])[near]
+        if ours.shares_boxes:
+            assert np.abs(scores - chance).min() < 1e-3
+        else:  # theirs is that of the best token, which may be a full stop
+            assert chance <= scores.max() + 1e-3
+
+
+def test_a_prompt_takes_any_name_beside_its_rivals(tmp_path):
+    ours = ZeroShotModel(str(grounding_dino(tmp_path)), None, torch.device("cpu"))
+    boxes, logits = ours.ground(PICTURE, ["1.5 l bottle", "very " * 300, "door?"])
+    assert logits.shape == (3, len(boxes))
+    assert logits.min() > -30  # each phrase has tokens of its own
+
+
+def test_an_object_is_taught_under_a_detector_whose_boxes_depend_on_the_prompt(tmp_path):
+    model = phier.load(device="cpu", detector=str(grounding_dino(tmp_path / "detector")))
+    sample = Sample(tmp_path / "a.png", boxes={"zorp": (0, 0, 32, 32)})
+    Image.fromarray(PICTURE).save(sample.image)
+    frames = [model.encode(PICTURE)]
+    boxes = next(model.perceiver.detectors["zero-shot"].scored(frames[0], ["zorp"]))[0].candidates.boxes
+    sample.boxes["zorp"] = wanted = tuple((boxes[3] * torch.tensor([96, 48, 96, 48])).tolist())
+    taught, (lesson,), _ = teach_detector(model, [sample], frames)
+    assert (lesson.found_before, lesson.found_after) == (0, 1)
+    assert overlap(np.array(taught.look(PICTURE).objects("zorp")[0].box), np.array(wanted)) > 0.5
+    save_model(taught, tmp_path / "taught")
+    with pytest.raises(phier.PhierError, match="taught on the boxes of"):
+        phier.load(tmp_path / "taught", detector="google/owlvit-base-patch32")
 
 
 def test_a_recipe_names_one_and_its_model_is_adapted_and_exported_with_it(toy_recipe, tmp_path):

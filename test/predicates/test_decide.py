@@ -96,7 +96,8 @@ def test_the_answers_about_found_objects_agree_and_each_stands_alone(household, 
     answers = view.ask(asked)
     assert contradictions(view, names) == []
     true = [one for one in answers if one.truth is Truth.TRUE]
-    for one in np.random.default_rng(0).choice(np.array(true, object), 10, replace=False):
+    assert true
+    for one in np.random.default_rng(0).permutation(np.array(true, object))[:10]:
         (alone,) = household.view(view.scene.frame).ask(one.query)
         assert (alone.truth, alone.probability) == (one.truth, pytest.approx(one.probability, abs=1e-3))
 

@@ -8,7 +8,7 @@ import toys
 import phier
 from phier.core.names import COLOURS, colour_of
 from phier.predicates.model_info import ModelInfo
-from phier.storage.migrations import model_from_format_1
+from phier.storage.migrations import model_from_format_1, model_from_format_2
 from phier.storage.model_folder import read_model
 
 RELEASE = toys.ROOT / "test" / "released" / "0.1.0"
@@ -26,7 +26,7 @@ def test_lessons_about_nouns_with_a_colour_word_still_apply():
     del content["format_version"], content["weights_sha256"]
     content["calibration"]["leniency"] = {"black pepper": 1.0, "black cup": 1.0}
     content["readouts"][0]["signature"]["arguments"] = [["* juice carton", "* an"]]
-    info = ModelInfo.model_validate(model_from_format_1(content))
+    info = ModelInfo.model_validate(model_from_format_2(model_from_format_1(content)))
     assert COLOURS[colour_of("black pepper", info.finding.colours)] == "black"
     covered = (
         info.readouts[0].signature.covers(info.vocabulary.spelt([name]))
@@ -38,7 +38,7 @@ def test_lessons_about_nouns_with_a_colour_word_still_apply():
 def test_a_threshold_in_the_folder_is_obeyed(household, tmp_path):
     view = household.look(toys.PHOTOGRAPH)
     strict = toys.edited_model(
-        "household", tmp_path / "strict", lambda content: content["finding"]["scoring"].update(seen_score=50)
+        "household", tmp_path / "strict", lambda content: content["finding"]["chances"]["odds"].update(present_bias=-50)
     )
     assert view.objects("hat") != phier.load(strict, "cpu").view(view.scene.frame).objects("hat") == []
 

@@ -39,7 +39,7 @@ CHECKED_OBJECTS = 8
 def adapt_dataset(dataset: Path, load_source: Callable[[], Model], out: Path, cache: Path | None) -> AdaptReport:
     """Learn from the rows marked train or not marked. Val rows only feed the report; test rows are not opened."""
     check_free(out)
-    labelled = [sample for sample in read_dataset(dataset) if sample.facts or sample.boxes]
+    labelled = [sample for sample in read_dataset(dataset) if sample.facts or sample.boxes_by_name()]
     examples = [sample for sample in labelled if sample.split in ("train", None)]
     samples = examples + [sample for sample in labelled if sample.split == "val"]
     if not examples:
@@ -105,7 +105,7 @@ def adapt_model(source: Model, examples: Sequence[Sample], frames: Sequence[Fram
     warnings += [
         f"{name} is new and has no box, so it is found by its name alone. Add `boxes` for it" for name in unshown
     ]
-    warnings += [f"the boxes of {name} are not used, since a zero-shot detector cannot be taught" for name in unused]
+    warnings += unused
     if spoilt := [(sample.image, frame.flaw) for sample, frame in zip(examples, frames, strict=True) if frame.flaw]:
         image, flaw = spoilt[0]
         warnings.append(f"{len(spoilt)} of the images are spoilt, such as {image} ({flaw}). Replace them")

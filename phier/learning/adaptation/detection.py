@@ -1,150 +1,155 @@
-"""Teach a model with a detector to find objects that it misses: from their boxes, or else by asking less of them."""
+"""Teach a model with a detector to find objects from their boxes."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
 import torch
-from scipy.optimize import minimize
-from scipy.special import expit, log_expit, logit
 from torch import Tensor
 from torch.nn import functional
 
-from phier.core.query import Term
 from phier.data.dataset import Sample
-from phier.data.masks import read_boxes
+from phier.data.masks import located
+from phier.learning.adaptation.box_fit import Contest, Contests, choices
 from phier.learning.adaptation.report import ObjectLesson
+from phier.learning.seeing import RIGHT
 from phier.nn.network import PictureNetwork
-from phier.perception.detect import TrainedMasks
+from phier.perception.boxes import overlap
 from phier.perception.frame import Frame
-from phier.perception.places import overlaps
-from phier.perception.proposals import ProposalDetector
-from phier.perception.scene import Scene
+from phier.perception.settings import Lessons
+from phier.perception.taught import TaughtDetector
 from phier.runtime.model import Model
 
-HIT, MISS = 0.4, 0.15  # overlaps with the true box, above and below which a proposal is right and wrong
-WANTED, UNWANTED = 3.0, -1.5  # the scores that right and wrong proposals are drawn to; from 0 up is seen
-STIFFNESS = 0.02  # of the pull back to the embedding as it was, in units of the proposals' own size
-SEEN_SHARE, MAX_LENIENCY, FEWEST_IMAGES = 0.8, 1.5, 3
+FOLDS = 3
+SAME = 0.8  # the overlap from which two names' boxes are one
 
-Boxed = list[tuple[int, np.ndarray]]  # an image's index, and the object's box in it
+Labels = Mapping[str, np.ndarray]  # one picture's boxes by name, (n, 4). An absent name has none
 
 
 def teach_detector(
     model: Model, samples: Sequence[Sample], frames: Sequence[Frame]
 ) -> tuple[Model, list[ObjectLesson], list[str]]:
-    """Objects that the model already finds are left alone. Also return those whose boxes no detector can learn from."""
-    scenes, vocabulary = [model.view(frame).scene for frame in frames], model.info.vocabulary
-    boxed: dict[str, Boxed] = {}
-    named: dict[str, set[int]] = {}
-    for index, sample in enumerate(samples):
-        for name, box in read_boxes(sample).items():
-            boxed.setdefault(vocabulary.spelt([name])[0], []).append((index, box))
-        for name in {name for fact in sample.facts for name in vocabulary.spelt(fact.arguments)}:
-            named.setdefault(name, set()).add(index)
+    """The new model, the lessons that it uses, and why it uses no others."""
+    labels = [_labels(model, sample, frame) for sample, frame in zip(samples, frames, strict=True)]
+    settings, named = _settings(model, labels), sorted(set().union(*labels))
+    names = [name for name in named if name in settings.names or _showing(name, labels)]
+    if not names:
+        return model, [], []
+    detector = _with_lessons(model, settings, {}).perceiver.detectors["taught"]
+    assert isinstance(detector, TaughtDetector)
+    contests = list(_contests(detector, names, labels, frames))
+    blank = contests[0].looks.new_zeros(2 + contests[0].looks.shape[1])
+    start = torch.stack([detector.lessons.get(name, blank) for name in names])
+    lessons = dict(zip(names, Contests(contests).fit(start), strict=True))
 
-    # In frames like its training frames, the model's own masks are better than any that a few boxes could teach.
-    trained = {
-        name for name in boxed if np.mean([_has_trained_mask(scenes[index], name) for index, _ in boxed[name]]) > 0.5
-    }
-    found = {name: _count_found(name, shown, scenes) for name, shown in boxed.items() if name not in trained}
-    missed, proposals = (
-        [name for name in found if found[name] < len(boxed[name])],
-        model.perceiver.detectors.get("proposals"),
-    )
-    texts = {
-        name: _fit(name, boxed[name], proposals, frames) for name in missed if isinstance(proposals, ProposalDetector)
-    }
-    leniency = {
-        name: extra
-        for name, indices in sorted(named.items())
-        if name not in boxed and (extra := _leniency(model, name, [scenes[index] for index in sorted(indices)]))
-    }
-    taught = _with_lessons(model, texts, leniency)
-    after = [taught.view(frame).scene for frame in frames] if texts or leniency else scenes
-    lessons = [
-        ObjectLesson(name, "boxes", len(boxed[name]), found[name], _count_found(name, boxed[name], after))
-        for name in texts
+    groups = [sample.group or str(sample.image) for sample in samples]
+    gains = _held_out_gains(contests, start, _folds(names, labels, groups))
+    before, after = (_found(one, names, labels, frames) for one in (model, _with_lessons(model, settings, lessons)))
+    warnings = []
+    for name, own in zip(names, gains, strict=True):
+        # With one picture, none is left to check on. A lesson is then used only for what the model gets wrong.
+        is_checked = len({groups[row] for row in _showing(name, labels)}) > 1
+        if _balanced(own, name, labels) <= 0 if is_checked else after[name] <= before[name]:
+            del lessons[name]
+            remedy = "Check its boxes, and box it in more pictures, from other sides"
+            warnings.append(f"the lesson of {name} is not used, since it finds that no better than before. {remedy}")
+    report = [
+        ObjectLesson(name, "boxes", sum(name in own for own in labels), before[name], after[name]) for name in lessons
     ]
-    for name in leniency:
-        counts = (sum(group[index].meant(Term(name)).seen for index in named[name]) for group in (scenes, after))
-        lessons.append(ObjectLesson(name, "labels", len(named[name]), *counts))
-    return taught, lessons, [name for name in missed if name not in texts]
+    return _with_lessons(model, settings, lessons) if lessons else model, report, warnings
 
 
-def _has_trained_mask(scene: Scene, name: str) -> bool:
-    return isinstance(scene.detector(name), TrainedMasks)
+def _labels(model: Model, sample: Sample, frame: Frame) -> Labels:
+    """In frames like its training frames, a model's own masks are better than any that a few boxes could teach."""
+    masks, every = model.perceiver.detectors.get("trained-masks"), located(sample, model.info.vocabulary.spelt)
+    return {name: own for name, own in every.items() if own is not None and not (masks and masks.takes(frame, name))}
 
 
-def _count_found(name: str, shown: Boxed, scenes: Sequence[Scene]) -> int:
-    """In how many images the object is seen, with its middle in its box."""
-    count = 0
-    for index, box in shown:
-        instance = scenes[index].meant(Term(name))
-        middle = (scenes[index].figure(instance).geometry[:2] + 1) / 2
-        count += instance.seen and bool(np.all((box[:2] <= middle) & (middle <= box[2:])))
-    return count
+def _showing(name: str, labels: Sequence[Labels]) -> list[int]:
+    return [row for row, own in enumerate(labels) if len(own.get(name, ()))]
 
 
-def _fit(name: str, shown: Boxed, detector: ProposalDetector, frames: Sequence[Frame]) -> Tensor:
-    """Logistic regression on the proposals, for the least change to the name's embeddings that picks its boxes."""
-    search = detector.search([name])
-    search = search._replace(leniency=0 * search.leniency)  # which the lesson replaces
-    rows, margins, signs, weights = [], [], [], []
-    for index, box in shown:
-        candidates = detector.candidates(frames[index])
-        overlap = overlaps(candidates.boxes.cpu().double(), torch.from_numpy(box)).numpy()
-        right = overlap >= max(min(HIT, overlap.max()), 0.8 * overlap.max())
-        used = right | (overlap < MISS)
-        rows.append(candidates.directions.cpu().numpy()[used])
-        margins.append((candidates.scores(search)[0].cpu().numpy() - np.where(right, WANTED, UNWANTED))[used])
-        signs.append(np.where(right, 1.0, -1.0)[used])
-        weights.append(np.where(right, 4 / right.sum(), 1.0)[used])
-    directions, margin, sign, weight = (np.concatenate(part).astype(float) for part in (rows, margins, signs, weights))
-    # The backbone's part and the detector's differ in size, and would not share the work otherwise.
-    parts = np.split(directions, [frames[0].features.pooled.shape[1]], 1)
-    scale = np.concatenate([np.full(part.shape[1], np.linalg.norm(part, axis=1).mean()) for part in parts])
-    directions /= scale
-
-    def cost(change: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = sign * (margin + directions @ change)
-        gradient = STIFFNESS * change - (weight * sign * expit(-logits)) @ directions
-        return float(STIFFNESS * change @ change / 2 - weight @ log_expit(logits)), gradient
-
-    change = minimize(cost, np.zeros(len(scale)), jac=True, method="L-BFGS-B").x / scale
-    return search.texts[0] + torch.from_numpy(change).to(search.texts)
+def _contests(
+    detector: TaughtDetector, names: Sequence[str], labels: Sequence[Labels], frames: Sequence[Frame]
+) -> Iterator[Contest]:
+    for picture, (own, frame) in enumerate(zip(labels, frames, strict=True)):
+        for lesson, (boxes, scores, looks) in enumerate(detector.inputs(frame, names) if own else ()):
+            name = names[lesson]
+            rivals = [box for other, some in own.items() if detector.settings.are_rivals(name, other) for box in some]
+            labelled = boxes.new_tensor(own[name]) if name in own else None
+            for choice in choices(boxes, labelled, boxes.new_tensor(np.reshape(rivals, (-1, 4)))):
+                yield Contest(lesson, picture, looks, scores, *choice)
 
 
-def _leniency(model: Model, name: str, scenes: Sequence[Scene]) -> float:
-    """A label says that its objects are there. The threshold gives way a little, until most of them are seen."""
-    scores = [float(logit(one.meant(Term(name)).score)) for one in scenes if not _has_trained_mask(one, name)]
-    if len(scores) < FEWEST_IMAGES:
-        return 0.0
-    scores = (
-        [score / model.info.finding.scoring.seen_slope for score in scores]
-        if "proposals" in model.perceiver.detectors
-        else scores
+def _settings(model: Model, labels: Sequence[Labels]) -> Lessons:
+    settings = model.info.finding.lessons or Lessons(detector=model.info.finding.detectors[-1])
+    shared = {
+        (first, second)
+        for own in labels
+        for first, second in combinations(sorted(own), 2)
+        if any(overlap(a, b) > SAME for a in own[first] for b in own[second])
+    }
+    return settings.model_copy(update={"shared": tuple(sorted(shared.union(settings.shared)))})
+
+
+def _folds(names: Sequence[str], labels: Sequence[Labels], groups: Sequence[str]) -> np.ndarray:
+    """(K, pictures). A name's groups are dealt out in turn, those that show it first."""
+    folds = []
+    for name in names:
+        order = dict.fromkeys([*(groups[row] for row in _showing(name, labels)), *groups])
+        dealt = {group: place % FOLDS for place, group in enumerate(order)}
+        folds.append([dealt[group] for group in groups])
+    return np.array(folds)
+
+
+def _held_out_gains(contests: Sequence[Contest], start: Tensor, folds: np.ndarray) -> np.ndarray:
+    """(K, pictures): how much likelier a lesson that did not learn from it is to get the whole picture right."""
+    losses = np.zeros((2, *folds.shape))  # before and after
+    for fold in range(FOLDS):
+        kept, held = ([one for one in contests if (folds[one[:2]] == fold) == side] for side in (False, True))
+        if kept and held:
+            check = Contests(held)
+            pairs = torch.stack([check.losses(start), check.losses(Contests(kept).fit(start))], 1).tolist()
+            for one, pair in zip(held, pairs, strict=True):
+                losses[:, one.lesson, one.picture] += pair
+    return np.asarray(np.exp(-losses[1]) - np.exp(-losses[0]))
+
+
+def _balanced(gains: np.ndarray, name: str, labels: Sequence[Labels]) -> float:
+    """Pictures with the object count as much as those without, or else never finding it would be hard to beat."""
+    absent = [row for row, own in enumerate(labels) if name in own and not len(own[name])]
+    return float(sum(gains[rows].mean() for rows in (_showing(name, labels), absent) if rows))
+
+
+def _found(model: Model, names: Sequence[str], labels: Sequence[Labels], frames: Sequence[Frame]) -> dict[str, int]:
+    """In how many of its pictures each name's best box is right, or none is listed where it is absent."""
+    counts = dict.fromkeys(names, 0)
+    for own, frame in zip(labels, frames, strict=True):
+        scene, asked = model.view(frame).scene, [name for name in names if name in own]
+        scene.look_for(asked)
+        for name in asked:
+            best = [scene.box(one) for one in scene.instances(name)[:1] if scene.is_visible(one)]
+            is_right = any(overlap(a, b) >= RIGHT for a in best for b in own[name])
+            counts[name] += is_right or not (best or len(own[name]))
+    return counts
+
+
+def _with_lessons(model: Model, lessons: Lessons, new: Mapping[str, Tensor]) -> Model:
+    info, network = model.info, model.network
+    rows = dict(zip(lessons.names, network.lessons, strict=True)) | dict(new)
+    tables = {"lessons": torch.stack(list(rows.values()))} if rows else {}
+    vocabulary, unknown = info.vocabulary, [name for name in new if name not in info.vocabulary.objects]
+    if unknown and info.architecture.detector:
+        tables["search_texts"] = torch.cat([network.search_texts, model.stored_texts(unknown)])
+    if isinstance(network, PictureNetwork):  # its trained masks never look for a shown object
+        tables["object_texts"] = functional.pad(network.object_texts, (0, 0, 0, len(unknown)))
+    network = network.with_names(**tables)
+    grown = {"objects": (*vocabulary.objects, *unknown), "shown": (*vocabulary.shown, *unknown)}
+    return model.changed(
+        network,
+        vocabulary=vocabulary.model_copy(update=grown),
+        architecture=info.architecture.model_copy(update={"lessons": tuple(network.lessons.shape)}),
+        finding=info.finding.model_copy(update={"lessons": lessons.model_copy(update={"names": tuple(rows)})}),
     )
-    earlier = model.info.calibration.leniency.get(name, 0.0)
-    wanted = min(earlier + 0.01 - float(np.quantile(scores, 1 - SEEN_SHARE, method="higher")), MAX_LENIENCY)
-    return wanted if wanted > earlier + 0.01 else 0.0
-
-
-def _with_lessons(model: Model, texts: dict[str, Tensor], leniency: dict[str, float]) -> Model:
-    if not texts and not leniency:
-        return model
-    vocabulary, network, calibration = model.info.vocabulary, model.network, model.info.calibration
-    if texts:
-        stored = dict(zip(vocabulary.objects, network.search_texts, strict=True)) | texts
-        tables = {"search_texts": torch.stack(list(stored.values()))}
-        if isinstance(network, PictureNetwork):  # its trained masks never look for a shown object
-            tables["object_texts"] = functional.pad(
-                network.object_texts, (0, 0, 0, len(stored) - len(vocabulary.objects))
-            )
-        network = network.with_names(**tables)
-        shown = tuple(dict.fromkeys([*vocabulary.shown, *texts]))
-        vocabulary = vocabulary.model_copy(update={"objects": tuple(stored), "shown": shown})
-    kept = {name: extra for name, extra in calibration.leniency.items() if name not in texts}
-    calibration = calibration.model_copy(update={"leniency": kept | leniency})
-    return model.changed(network, vocabulary=vocabulary, calibration=calibration)

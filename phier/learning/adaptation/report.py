@@ -23,9 +23,9 @@ class ObjectLesson:
     """An object that a model with a detector was taught to find."""
 
     name: str
-    how: str  # "boxes", or "labels" if only its threshold was lowered
-    images: int  # that have its box, or a fact about it
-    found_before: int
+    how: str  # always "boxes"
+    images: int  # that have its boxes, or say that it is absent
+    found_before: int  # of those, where its best box is right, or none is listed
     found_after: int
 
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from phier.perception.forms import FURNITURE, SURFACES, Forms
-from phier.perception.settings import Finding, Outlining, Sizing, Things
+from phier.perception.settings import Finding, Outlining, Things
 from phier.pretrained.backbone import Pretrained
 
 SAM = Pretrained(name="facebook/sam2.1-hiera-tiny", revision="de431c4043854a71d8101e17995dfe596bf101a5")
@@ -20,18 +19,10 @@ NOUNS = (
 # fmt: on
 
 
-def for_shapes(finding: Finding, forms: Forms, has_proposals: bool) -> Finding:
+def for_shapes(finding: Finding, has_proposals: bool) -> Finding:
     """From how a picture model finds objects. Unnamed things need OWL-ViT's proposals."""
-    others = tuple(form for form in forms.forms if form not in (*SURFACES, *FURNITURE))
-    sizings = (
-        Sizing(forms=SURFACES, size_weight=0.6, filling_bonus=1.5),
-        Sizing(forms=FURNITURE, size_weight=0.6),
-        Sizing(forms=others, filling_bonus=-1.5),
-    )
     changes = {
         "detectors": tuple(one for one in finding.detectors if one != "trained-masks"),
-        "scoring": finding.scoring.model_copy(update={"sizing": Sizing(size_weight=0.3), "form_sizings": sizings}),
-        "placing": finding.placing.model_copy(update={"sharpness": 3.5, "nowhere_score": -4.0, "nested_opening": 0.3}),
         "outlining": Outlining(model=SAM),
         "colour_outlines": True,
         "things": Things(nouns=NOUNS) if has_proposals else None,

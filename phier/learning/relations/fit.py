@@ -50,7 +50,7 @@ def fit_relations(
     info = model.info
     if not info.finding.takes_any_name or info.architecture.train_encoders:
         raise ModelError("a relation head needs a model with a detector and frozen encoders. Start from household")
-    if model.readouts or info.vocabulary.shown or info.calibration.leniency:
+    if model.readouts or info.finding.lessons or info.vocabulary.shown or info.calibration.leniency:
         raise ModelError("a new relation head would change what this model was taught. Fit first, and adapt afterwards")
     training, validation = read_pairs(datasets, forms, hierarchy)
     shaped = _of_shapes(model, forms, recipe.hyperbolic)
@@ -79,7 +79,7 @@ def _of_shapes(model: Model, forms: Forms, hyperbolic: bool) -> Model:
     """With a head that is not yet trained."""
     info, lexicon, old = model.info, model.parts.lexicon, model.network.state_dict()
     is_new = info.architecture.encoder != "shapes"
-    finding = for_shapes(info.finding, forms, lexicon is not None) if is_new else info.finding
+    finding = for_shapes(info.finding, lexicon is not None) if is_new else info.finding
     arities = dict.fromkeys(PREDICATES, 2) | ({CLEAR: 1, LIFTED: 1, HOLDING: 2} if finding.things else {})
     signatures = [Signature(predicate=name, arguments=((ANYTHING,),) * count) for name, count in arities.items()]
     vocabulary = Vocabulary(predicates=tuple(arities), objects=NOUNS, signatures=tuple(signatures))
@@ -91,6 +91,7 @@ def _of_shapes(model: Model, forms: Forms, hyperbolic: bool) -> Model:
     network = ShapeNetwork(architecture, len(NOUNS), torch.stack([texts[name] for name in arities]))
     palette = "encoder.grounder." if is_new else "encoder."
     network.encoder.load_state_dict({name: old[palette + name] for name in network.encoder.state_dict()})
+    network.noun_texts = old["noun_texts"]
     if lexicon:
         network.search_texts, network.ordinary_text = torch.stack(lexicon.encode(NOUNS)), old["ordinary_text"]
     settings = info.relations.model_dump(include={"band", "rivals", "support"}) if info.relations and not is_new else {}

@@ -22,8 +22,9 @@ from phier.learning.training.loop import fit
 from phier.learning.training.recipe import Recipe
 from phier.learning.training.source import Source
 from phier.nn.network import Architecture, PictureNetwork
-from phier.perception.lexicon import ORDINARY_WORDS
-from phier.perception.settings import Finding, Placing
+from phier.perception.lexicon import ORDINARY_WORDS, embed_nouns
+from phier.perception.nouns import read_nouns
+from phier.perception.settings import Chances, Finding, Placing
 from phier.predicates.calibration import Judging
 from phier.predicates.hierarchy import Hierarchy
 from phier.predicates.model_info import ModelInfo
@@ -38,7 +39,7 @@ from phier.pretrained.zero_shot import check_zero_shot
 from phier.runtime.acceleration import accelerate
 from phier.storage.dataset_folder import read_info
 from phier.storage.model_folder import check_free, write_model
-from phier.storage.shipped import DEFAULT_GIGABYTES, HIERARCHY
+from phier.storage.shipped import DEFAULT_GIGABYTES, HIERARCHY, NOUNS
 
 logger = logging.getLogger(__name__)
 
@@ -168,6 +169,7 @@ def untrained(
             detector=Pretrained(name=detector.name, revision=detector.revision) if detector else None,
             detector_size=recipe.detector_size,
             detector_width=detector.width if detector else 0,
+            nouns=len(finding.chances.nouns) if finding.chances else 0,
             frame_axes=max(1, object_texts.shape[1] // 6) if finding.takes_any_name else 1,
             train_encoders=recipe.train_encoders,
         ),
@@ -178,6 +180,8 @@ def untrained(
     )
     torch.manual_seed(recipe.seed)
     network = PictureNetwork(info.architecture, object_texts, predicate_texts, backbone)
+    if finding.chances:
+        network.noun_texts.copy_(embed_nouns(backbone, detector, finding.chances.nouns))
     if detector:
         network.search_texts.copy_(torch.cat([object_texts, detector.encode_names(vocabulary.objects)], -1))
         network.ordinary_text.copy_(backbone.encode_names(ORDINARY_WORDS).mean(0))
@@ -187,7 +191,9 @@ def untrained(
 def _finding(recipe: Recipe) -> tuple[Finding, OwlVit | None]:
     if recipe.encoder != "open":  # its names are all different objects, wherever their masks lie
         return Finding(placing=Placing(coincident=0)), None
-    finding = Finding(detectors=("trained-masks", "proposals"), segmenter="colour-cut")
+    finding = Finding(
+        detectors=("trained-masks", "proposals"), segmenter="colour-cut", chances=Chances(nouns=read_nouns(NOUNS))
+    )
     name, folder, revision = locate(recipe.detector, recipe.detector_revision, WEIGHTS)
     if model_family(folder) == "owlvit":
         return finding, OwlVit(recipe.detector, recipe.detector_revision, recipe.detector_size)

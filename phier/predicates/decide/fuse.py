@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -30,7 +30,10 @@ def log_odds(answer: Answer) -> float:
     """Past THRESHOLD exactly if the answer is TRUE or FALSE, whatever band of doubt the model has for it."""
     if math.isnan(answer.probability):
         return 0.0
-    chance = min(max(answer.probability, 1e-9), 1 - 1e-9)
+    lean, limit = answer.probability - 0.5, answer.limits[answer.probability > 0.5] - 0.5
+    if lean * limit > 0:  # doubtful boxes draw a probability and its limits towards a half together
+        lean *= max((SURE - 0.5) / abs(limit), 1)
+    chance = min(max(0.5 + lean, 1e-9), 1 - 1e-9)
     odds = math.log(chance / (1 - chance))
     if answer.truth is Truth.UNKNOWN:
         return math.copysign(min(abs(odds), 0.9 * THRESHOLD), odds)
@@ -81,8 +84,7 @@ def _fuse_one(answers: Sequence[Answer]) -> Answer:
     age = min((answer.age for answer in heard), default=0.0)
     voices = [answer for answer in heard if answer.age == age]
     if len(voices) > 1:
-        sightings = [answer for answer in voices if _is_sighting(answer)]
-        return sightings[0] if sightings else _pooled(voices)
+        return next(_sightings(voices), _pooled(voices))
     guesses = [answer for answer in answers if not math.isnan(answer.probability)]
     if voices or not guesses:
         return (voices or answers)[0]
@@ -103,9 +105,10 @@ def _pooled(voices: Sequence[Answer]) -> Answer:
     return replace(pooled, truth=Truth.UNKNOWN, reason=Cause.AMBIGUOUS.value)
 
 
-def _is_sighting(answer: Answer) -> bool:
-    """One view that shows an object makes it visible, however many miss it."""
+def _sightings(voices: Sequence[Answer]) -> Iterator[Answer]:
+    """One view that shows an object, or else may show it, outweighs all that miss it."""
     with suppress(QueryError):
-        query = parse_query(answer.query)
-        return query.fact.key[0] == name_key(VISIBLE) and answer.truth is (Truth.FALSE if query.negated else Truth.TRUE)
-    return False
+        query = parse_query(voices[0].query)
+        if query.fact.key[0] == name_key(VISIBLE):
+            for truth in Truth.FALSE if query.negated else Truth.TRUE, Truth.UNKNOWN:
+                yield from (one for one in voices if one.truth is truth)

@@ -20,12 +20,14 @@ from phier.core.query import Fact, Term
 from phier.perception.scene import Scene
 from phier.predicates.bind import Binder, Claim, Route
 from phier.predicates.certificate import BEST_GUESS
+from phier.predicates.decide import explain
 from phier.predicates.decide.pending import unless_pending
 from phier.predicates.decide.promised import promised
 from phier.predicates.decide.quantify import Quantified, any_of
 from phier.predicates.heads.head import Choices
 from phier.predicates.logic import Literal
-from phier.predicates.score import Score, Scorer
+from phier.predicates.relations import CONTACTS
+from phier.predicates.score import Score, Scorer, no_surer_than
 
 MAX_FACTS = 50_000  # in one call, once `any` and `every` are spelt out
 SAME_OBJECT = Doubt(Cause.UNKNOWN_COMBINATION, "both arguments are the same object")
@@ -41,18 +43,20 @@ class Judge:
         def compute(texts: list[str]) -> Iterator[Answer]:
             self._scene.look_for(term.name for text in texts for term in claims[text].terms)
             ranges = {text: list(map(self._range, claims[text].terms)) for text in texts}
-            if (count := sum(math.prod(map(len, one)) for one in ranges.values())) > MAX_FACTS:
+            widest = {text: self._widened(claims[text], ranges[text]) for text in texts}
+            if (count := sum(math.prod(map(len, one)) for one in widest.values())) > MAX_FACTS:
                 raise RequestError(
                     f"the queries stand for {count} facts, and the limit is {MAX_FACTS}. Ask fewer at once"
                 )
             ways = (
-                (route, group) for text in texts for group in product(*ranges[text]) for route in claims[text].routes
+                (route, group) for text in texts for group in product(*widest[text]) for route in claims[text].routes
             )
             facts = [(route, route.arguments(group)) for route, group in ways]
             self._score(facts)
             self._score([(other, group) for fact in facts for other, group, _ in self._rivals(*fact)])
             for text, claim in ((text, claims[text]) for text in texts):
-                answer = Quantified(claim.terms, ranges[text], partial(self.fact, claim), self._are_one).answer()
+                fact = partial(self.fact, claim)
+                answer = Quantified(claim.terms, ranges[text], fact, self._are_one).despite(widest[text])
                 yield replace(claim.stated(unless_pending(self._scene, claim, answer)), query=text)
 
         return once(self._scene.kept((self._binder, "answers")), list(claims), compute)
@@ -95,6 +99,14 @@ class Judge:
             return [self._scene.meant(term)]
         return self._scene.instances(term.name) or [self._scene.meant(Term(term.name))]
 
+    def _widened(self, claim: Claim, ranges: Sequence[Sequence[Instance]]) -> list[list[Instance]]:
+        """With the doubtful instances too."""
+        counts = (bool(term.quantifier) and claim.routes[0].scorer.needs_sight for term in claim.terms)
+        return [
+            [*some, *self._scene.doubtful(some[0].name)] if counted and some[0].id > 0 else [*some]
+            for counted, some in zip(counts, ranges, strict=True)
+        ]
+
     def _score(self, facts: Sequence[tuple[Route, Group]]) -> list[Score]:
         def compute(new: list[tuple[Scorer, Group]]) -> list[Score]:
             work: dict[Scorer, list[Group]] = {}
@@ -113,34 +125,45 @@ class Judge:
             self.sight_doubt([one.name for one in group], claim.attribute),
         )
         if not math.isnan(score.logit):
-            doubt = sight or claim.doubt or self._doubt(route, objects) or score.doubt
+            doubt = sight or claim.doubt or self._doubt(route, objects, score) or score.doubt
             score = score._replace(doubt=doubt or self._conflict(route, objects, score))
         if route.opposite and score.truth is Truth.FALSE:  # a slider that is not on the right may be midway
             detail = f"its opposite, {route.signature.predicate}, is false, which does not prove it"
             score = score._replace(doubt=Doubt(Cause.UNKNOWN_PREDICATE, detail))
         truth, places = score.truth, route.arguments(score.places or tuple(one.likeliest for one in objects))
         meant = () if sight else (self._listed(*pair) for pair in zip(group, places, strict=True))
-        answer = Answer(
-            "",
-            truth,
-            float(expit(score.logit)),
-            str(score.doubt or Cause.AMBIGUOUS.value) if truth is Truth.UNKNOWN else "",
-            tuple(self._scene.reported(one) for some in meant for one in some),
-            limits=(score.band.false_below, score.band.true_above),
-        )
+        shown = tuple(self._scene.reported(one) for some in meant for one in some)
+        reason = str(score.doubt or self._unclear(route, objects)) if truth is Truth.UNKNOWN else ""
+        chances: tuple[float, ...] = float(expit(score.logit)), score.band.false_below, score.band.true_above
+        if self._info.finding.chances and route.scorer.needs_sight:
+            chances = no_surer_than(min(one.score for one in shown or places), chances)
+        answer = Answer("", truth, chances[0], reason, shown, limits=(chances[1], chances[2]))
         return answer.negation() if route.opposite else answer
+
+    def _unclear(self, route: Route, objects: Group) -> Doubt:
+        if not self._info.finding.chances:
+            return Doubt(Cause.AMBIGUOUS)
+        predicate = route.signature.predicate
+        flat = len(objects) == 2 and not self._scene.frame.cloud and not self._info.hierarchy.is_handed(predicate)
+        remedy = f"teach {predicate} from ten or more pictures of your own"
+        return explain.unclear(
+            self._scene, objects, f"the relation needs depth. Give that, or {remedy}" if flat else remedy
+        )
 
     def _listed(self, asked: Instance, place: Instance) -> list[Instance]:
         """The instance at that place; or, if that is only a guess, all that the name may mean."""
         return [place] if place.id > 0 else self._scene.instances(asked.name) if asked.id == WHICHEVER else []
 
-    def _doubt(self, route: Route, objects: Group) -> Doubt | None:
+    def _doubt(self, route: Route, objects: Group, score: Score) -> Doubt | None:
         if not route.scorer.needs_sight:
             return None
         if len(objects) == 2 and objects[0].term.may_be(objects[1].term):
             return SAME_OBJECT
-        if unseen := [str(one) for one in objects if not one.seen]:
-            return Doubt(Cause.NOT_SEEN, ", ".join(unseen))
+        # To lie just on or in another thing speaks for a doubtful box. So does a lesson that held on such boxes.
+        vouched = route.readout or (route.signature.predicate in CONTACTS and score.logit > 0)
+        likely = (one.seen and (vouched or self._scene.presence(one) >= 0.5) for one in objects)
+        if unseen := tuple(one for one, own in zip(objects, likely, strict=True) if not own and not one.doubtful):
+            return explain.unseen(self._scene, unseen)
         if Choices.of(self._scene, objects).confused and not self._were_given_apart(objects):
             return Doubt(Cause.UNSURE, f"{' and '.join(map(str, objects))} seem to be one and the same object")
         return None

@@ -32,6 +32,17 @@ class Quantified:
             return any_of(answers, crowded)
         return any_of([answer.negation() for answer in answers], crowded).negation()
 
+    def despite(self, widest: Sequence[Sequence[Instance]]) -> Answer:
+        """The answer, if it would stand with doubtful instances too. `widest` are the ranges that have those."""
+        answer = self.answer()
+        choices = ((own, wide)[: 1 + (len(wide) > len(own))] for own, wide in zip(self.ranges, widest, strict=True))
+        for ranges in list(product(*choices))[1:] if answer.truth is not Truth.UNKNOWN else ():
+            if replace(self, ranges=ranges).answer().truth is not answer.truth:
+                one = next(one for some in ranges for one in some if one.doubtful)
+                detail = f"there may be another {one.name}, with a chance of {one.score:.2f}, that would change this"
+                return doubted(answer, Cause.UNSURE, f"{detail}. Teach it from a few boxes, or give its boxes")
+        return answer
+
     def _has_two(self, chosen: Group) -> bool:
         """Whether it can be completed to anything but a pair of an object with itself."""
         pairs = ((*chosen, *rest) for rest in product(*self.ranges[len(chosen) :]))
