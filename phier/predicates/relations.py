@@ -9,7 +9,7 @@ from phier.perception.forms import Forms
 from phier.perception.settings import Share
 from phier.predicates.calibration import Band
 
-ON_TOP, INSIDE, TOUCHING = "OnTop", "Inside", "Touching"
+ON_TOP, INSIDE, TOUCHING, IN_FRONT = "OnTop", "Inside", "Touching", "InFrontOf"
 CLEAR, LIFTED, HOLDING = "Clear", "Lifted", "Holding"  # which follow from those, among all the things in view
 RESTING = (ON_TOP, "Stacked")
 CONTACTS = (*RESTING, INSIDE, "Beneath")  # which two boxes seldom fit by chance
@@ -37,6 +37,12 @@ class Relations(Settings):
     forms: Forms
     temperature: PositiveFloat = 1.0
     band: Band = Band(false_below=0.15, true_above=0.75)
+    # Where a camera's depth fails, colour alone answers only outside this band.
+    colour_band: Band = Band(false_below=0.02, true_above=0.95)
+    # Without depth, a thing is not said to rest on another while it has this chance of standing behind that.
+    behind: Share = 0.25
+    # Nor, by its box alone, while it is wider by this share than an upright thing.
+    overhang: NonNegativeFloat = 0.1
     # Predicates that are never both so, though two boxes can fit both.
     rivals: dict[str, str] = Field(default_factory=lambda: {ON_TOP: "Beneath", "Beneath": ON_TOP})
     support: Support | None = None  # null judges each pair alone, and has no Clear, Lifted or Holding of its own

@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
+from scipy.special import expit
 from torch import Tensor
 
+from phier.core.cause import Cause, Doubt
 from phier.core.instance import Group
 from phier.core.memo import once
 from phier.nn.encoder import mask_weights, masked_mean
@@ -19,6 +21,7 @@ from phier.perception.scene import NOWHERE, Scene
 from phier.predicates.calibration import Band
 from phier.predicates.heads.head import Head, State
 from phier.predicates.model_info import ModelInfo
+from phier.predicates.relations import IN_FRONT, RESTING
 
 PAIRS_AT_ONCE = 256  # depth's measures take a third of a megabyte for each
 
@@ -48,6 +51,31 @@ class ShapeHead(Head):
 
     def band(self, scene: Scene, state: State, places: Group) -> Band:
         return self.relations.band
+
+    def doubt(self, scene: Scene, state: State, logit: float) -> Doubt | None:
+        may_rest = state.predicate in RESTING and expit(logit) >= self.relations.band.false_below
+        if may_rest and self._is_behind(scene, self.read(scene, [state])[0].places):
+            upper, lower = state.objects
+            remedy = "That needs depth, or another viewpoint"
+            return Doubt(Cause.AMBIGUOUS, f"the {upper} may stand behind the {lower}. {remedy}")
+        return None
+
+    def _is_behind(self, scene: Scene, pair: Group) -> bool:
+        """Whether the first may be, for all that colour shows.
+
+        A wide thing that shows on both sides of an upright one has the same box behind it as on it.
+        """
+        if IN_FRONT not in self.relations.predicates or NOWHERE in pair:
+            return False
+        figures = list(map(scene.figure, pair))
+        upper, lower = scene.shaping.shapes(figures)
+        if upper.points.any() and lower.points.any():
+            return False
+        is_box = figures[0].given_mask is None if figures[0].place.region else not upper.outline.any()
+        (own, _), (width, height) = (np.subtract(one.box[2:], one.box[:2]) for one in pair)
+        if is_box and height > width and own > (1 + self.relations.overhang) * width:
+            return True
+        return bool(expit(self.pairs(scene, [State(IN_FRONT, pair[::-1])])[0]) > self.relations.behind)
 
     @torch.no_grad()
     def descriptions(self, scene: Scene, groups: Sequence[Group]) -> list[Tensor]:

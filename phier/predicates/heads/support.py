@@ -72,7 +72,7 @@ class SupportHead(ShapeHead):
                 return Doubt(Cause.UNSURE, f"the top of the {thing} is not all in the picture. Aim the camera at it")
             if thing.box[2] - thing.box[0] < self._support.least_width:
                 return Doubt(Cause.UNSURE, f"the {thing} is too small in the picture to show what is on it")
-        return None
+        return super().doubt(scene, state, logit)
 
     def _is_cut_off(self, scene: Scene, state: State) -> bool:
         """Whether one of two that may rest on each other is nowhere, and the picture ends just where it would be."""
