@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -24,6 +25,7 @@ from phier.core.images import read_image
 from phier.core.instance import Box
 from phier.core.observation import Observation
 from phier.core.turning import Turn
+from phier.data.cache import cached_frames
 from phier.data.dataset import Sample, read_dataset
 from phier.learning.evaluation import Outcome, ask_labelled, measure
 from phier.perception.cloud import Cloud, points_of
@@ -54,9 +56,8 @@ class Shot:
         depth, intrinsics = read_depth(sample.depth, *size), read_intrinsics(sample.intrinsics, *size)
         return Shot(picture, sample.boxes, depth, intrinsics, sample.up)
 
-    def seen_by(self, model: Model, with_depth: bool = True) -> View:
-        depth, intrinsics = (self.depth, self.intrinsics) if with_depth else (None, None)
-        return model.look(self.picture, self.boxes, depth, intrinsics, self.up)
+    def seen_by(self, model: Model) -> View:
+        return model.look(self.picture, self.boxes, self.depth, self.intrinsics, self.up)
 
     def turned(self, quarters: int) -> Shot:
         """As a camera that is mounted so, and knows up, gives it. If the dataset has no up, the table tells."""
@@ -87,19 +88,16 @@ def position_errors(sample: Sample, shot: Shot, view: View) -> Iterator[float]:
 
 
 def judge(model: Model, samples: Sequence[Sample]) -> dict[str, Any]:
+    """From colour alone, with depth, and by a camera that has lost its depth."""
     outcomes: dict[str, dict[str, list[Outcome]]] = {}
-    errors, same = list[float](), {degrees: list[bool]() for degrees in TURNS}
-    for sample in tqdm(samples, "answering", unit="frame", mininterval=10):
+    errors, frames = list[float](), zip(samples, cached_frames(model, samples), strict=True)
+    for sample, frame in tqdm(frames, "answering", len(samples), unit="frame", mininterval=10):
         shot = Shot.of(sample)
-        for way, with_depth in (("without_depth", False), ("with_depth", True)):
-            for one in ask_labelled(view := shot.seen_by(model, with_depth), sample):
+        for way, depth in {"without_depth": None, "depth_lost": 0 * shot.depth, "with_depth": shot.depth}.items():
+            seen = Observation.of(shot.picture, shot.boxes, depth=depth, intrinsics=shot.intrinsics, up=shot.up)
+            for one in ask_labelled(view := model.view(frame, seen), sample):
                 outcomes.setdefault(one.fact.predicate, {}).setdefault(way, []).append(one)
         errors += position_errors(sample, shot, view)
-        sides = (f"LeftOf({a}, {b})" for pair in pairwise(shot.boxes) for a, b in permutations(pair))
-        upright = view.ask(queries := [*map(str, sample.facts), *sides])
-        for degrees, quarters in TURNS.items():
-            turned = shot.turned(quarters).seen_by(model).ask(queries)
-            same[degrees] += [one.truth is other.truth for one, other in zip(upright, turned, strict=True)]
     placed = [error for error in errors if error < np.inf]
     return {
         "answers": {
@@ -110,8 +108,19 @@ def judge(model: Model, samples: Sequence[Sample]) -> dict[str, Any]:
             "placed": len(placed),
             "median_metres": float(np.median(errors)) if 2 * len(placed) > len(errors) else None,
         },
-        "turned": {degrees: {"same": float(np.mean(each)), "of": len(each)} for degrees, each in same.items()},
     }
+
+
+def judge_turned(model: Model, samples: Sequence[Sample]) -> dict[str, Any]:
+    same = {degrees: list[bool]() for degrees in TURNS}
+    for sample in tqdm(samples, "turning", unit="frame", mininterval=10):
+        shot = Shot.of(sample)
+        sides = (f"LeftOf({a}, {b})" for pair in pairwise(shot.boxes) for a, b in permutations(pair))
+        upright = shot.seen_by(model).ask(queries := [*map(str, sample.facts), *sides])
+        for degrees, quarters in TURNS.items():
+            turned = shot.turned(quarters).seen_by(model).ask(queries)
+            same[degrees] += [one.truth is other.truth for one, other in zip(upright, turned, strict=True)]
+    return {degrees: {"same": float(np.mean(each)), "of": len(each)} for degrees, each in same.items()}
 
 
 def cpu_milliseconds(job: Callable[[], object]) -> float:
@@ -147,16 +156,22 @@ def main() -> None:
     add("--model", default="household", help="a name or a folder")
     add("--every", type=int, default=1, help="take one frame in so many")
     add("--timed", type=int, default=8, help="how many frames are timed; 0 for none")
+    add("--answers-only", action="store_true", help="keep the result file's figures for turned cameras and time")
     add("--results", type=Path, default=RESULTS, help="the folder to write to")
     options = parser.parse_args()
 
     samples = [one for one in read_dataset(options.dataset) if one.depth and one.boxes][:: options.every]
     if not samples:
         raise SystemExit(f"{options.dataset} has no row with depth, intrinsics and boxes")
-    content = {"model": Path(options.model).name, "frames": len(samples), **judge(phier.load(options.model), samples)}
-    if options.timed:
-        content["time"] = time_depth(options.model, [Shot.of(one).crowded() for one in samples[-options.timed :]])
-    write_result(options.results / f"depth_{options.dataset.name}.json", options.dataset, content)
+    file, model = options.results / f"depth_{options.dataset.name}.json", phier.load(options.model)
+    content = {"model": Path(options.model).name, "frames": len(samples), **judge(model, samples)}
+    if options.answers_only:
+        content |= {key: one for key, one in json.loads(file.read_bytes()).items() if key in ("turned", "time")}
+    else:
+        content["turned"] = judge_turned(model, samples)
+        if options.timed:
+            content["time"] = time_depth(options.model, [Shot.of(one).crowded() for one in samples[-options.timed :]])
+    write_result(file, options.dataset, content)
 
 
 if __name__ == "__main__":

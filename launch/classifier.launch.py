@@ -27,6 +27,7 @@ PARAMETERS: dict[str, tuple[object, str]] = {
     "camera_infos": (list[str], "their CameraInfo topics, if those are not beside the images"),
     "level_frames": (list[str], "tf2 frames whose z axis is up, such as [world]"),
     "up": (list[float], "where tf2 does not say: up in each camera's optical frame, such as [0,1,0] for upside down"),
+    "frame_axes": (str, "body if the pictures' frame_id has x forward and z up, and tf2 does not show it"),
     "given_objects": (list[str], "the topics of your own detector, one for each camera, such as [/detections]"),
     "image_decoder": (str, "builtin or cv_bridge"),
     "use_arrival_time": (bool, "true to date frames by their arrival, for a camera whose clock is wrong"),

@@ -52,9 +52,10 @@ class Recorder:
         for index in range(FRAMES):
             stamp = 10**18 + index * STEP
             yield "/tf", stamp, self.link(stamp, "base_link", "wrist", ROLLED if index else LEVEL)
-            for topic, fields in ((others or {}) | {COLOUR: PICTURE}).items():
+            shot = SHOT.turned(2 * bool(index))
+            for topic, fields in ((others or {}) | {COLOUR: PICTURE | {"data": shot.picture.tobytes()}}).items():
                 yield topic, stamp, self.image(self.header(stamp), fields)
-            depth = self.image(self.header(stamp - lag, depth_frame), encode(SHOT.millimetres + np.uint16(index)))
+            depth = self.image(self.header(stamp - lag, depth_frame), encode(shot.millimetres + np.uint16(index)))
             yield DEPTH, stamp + STEP, depth
 
     def write(self, folder, without=(), **changes):

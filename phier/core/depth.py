@@ -20,7 +20,9 @@ Vector = tuple[float, float, float]
 MILLIMETRES = 1000  # in a metre
 SATURATED = 65535  # what some cameras send for "too far"
 LARGEST_UNIT = 0.1  # m: a larger `depth_scale` is units a metre, as Open3D and TUM give it
-FARTHEST = 100.0  # m: floats that mostly lie past this are millimetres
+FARTHEST = 25.0  # m: floats that nearly all lie past this are in another unit
+TOUCHING = 0.015  # m: no lens shows a scene that is typically nearer
+CLOSE, NEAREST = 0.1, 0.07  # m: a scene that is typically this close, and in part nearer than depth cameras measure
 LEAST_FOCAL_LENGTH = 0.05  # of the picture's longer side: a view of 169 degrees
 _FORMS = "Give floats in metres, uint16 in millimetres or in units of depth_scale, or the path of such a 16-bit PNG"
 
@@ -32,6 +34,9 @@ class Intrinsics(NamedTuple):
     fy: float
     cx: float
     cy: float
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name} {value:g}" for name, value in self._asdict().items())
 
 
 def read_depth(depth: DepthLike, width: int, height: int, scale: float | None = None) -> np.ndarray:
@@ -51,7 +56,9 @@ def read_depth(depth: DepthLike, width: int, height: int, scale: float | None = 
     if values.shape not in ((height, width), (height, width, 1)):
         remedy = "Give depth that is registered (aligned) to the image, with one number for each of its pixels"
         raise DepthError(f"{name} has the shape {values.shape}, and the image {(height, width)}. {remedy}")
-    return _in_metres(values.reshape(height, width), read_depth_scale(scale), name)
+    metres = _in_metres(values.reshape(height, width), read_depth_scale(scale), name)
+    _check_unit(metres, name, is_float=values.dtype.kind == "f", is_assumed=scale is None)
+    return metres
 
 
 def read_depth_scale(scale: object) -> float:
@@ -68,15 +75,28 @@ def _in_metres(values: np.ndarray, scale: float, name: str) -> np.ndarray:
         with np.errstate(over="ignore"):
             metres: np.ndarray = values.astype(np.float32)
         metres[~((metres > 0) & (metres < np.inf))] = np.nan
-        some = metres[::4, ::4]
-        if (some > FARTHEST).sum() > 0.9 * np.isfinite(some).sum():
-            raise DepthError(f"{name} is floats past {FARTHEST:g}, which seem to be millimetres. {_FORMS}")
         return metres
     if values.dtype.name not in ("uint16", "int32"):  # Pillow before 10.3 reads a 16-bit PNG as int32
         raise DepthError(f"{name} is {values.dtype}. {_FORMS}")
     metres = values.astype(np.float32) / (1 / scale)  # so that 1000 mm is exactly 1
     metres[(values <= 0) | (values >= SATURATED)] = np.nan
     return metres
+
+
+def _check_unit(metres: np.ndarray, name: str, is_float: bool, is_assumed: bool) -> None:
+    """A scene looks the same at any scale, so only a distance at which no camera works tells a wrong unit."""
+    some = metres[::4, ::4]
+    if not (some := some[np.isfinite(some)]).size:
+        return
+    near, typical = np.percentile(some, [5, 50])
+    if is_float and near > FARTHEST:
+        unit = "millimetres" if typical > 10 * FARTHEST else "centimetres or millimetres"
+        raise DepthError(f"{name} is floats past {FARTHEST:g}, which seem to be {unit}. {_FORMS}")
+    if not is_float and (typical < TOUCHING or (is_assumed and near < NEAREST and typical < CLOSE)):
+        unit = "whole metres" if typical < TOUCHING else "centimetres"
+        remedy = _FORMS if typical < TOUCHING else "Give depth_scale: 0.01 if so, or 0.001 if the camera is that near"
+        where = f"it puts the scene {typical * MILLIMETRES:.0f} mm from the lens"
+        raise DepthError(f"{name} is in a wrong unit, and seems to be {unit}: {where}. {remedy}")
 
 
 def in_millimetres(metres: np.ndarray) -> np.ndarray:
@@ -93,11 +113,8 @@ def read_intrinsics(intrinsics: Numbers, width: int, height: int) -> Intrinsics:
         forms = "Give [fx, fy, cx, cy], or the matrix [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]"
         raise DepthError(f"{intrinsics!r:.80} are not intrinsics. {forms}")
     read = Intrinsics(*values.tolist())
-    shown = ", ".join(f"{name} {value:g}" for name, value in read._asdict().items())
     if min(read.fx, read.fy) < LEAST_FOCAL_LENGTH * max(width, height):
-        raise DepthError(f"the intrinsics ({shown}) have no usable focal length. Calibrate the camera, and give pixels")
-    if not (0 < read.cx < width - 1 and 0 < read.cy < height - 1):
-        raise DepthError(f"the intrinsics ({shown}) have their centre outside {width}x{height}. Give this image's")
+        raise DepthError(f"the intrinsics ({read}) have no usable focal length. Calibrate the camera, and give pixels")
     return read
 
 

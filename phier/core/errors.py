@@ -39,6 +39,10 @@ class DepthError(RequestError):
     """Depth, intrinsics or a direction of up that would be misread."""
 
 
+class UpError(DepthError):
+    """A direction of up that the depth contradicts."""
+
+
 class NotSeenError(PhierError):
     """An object that was to be described, and is not in the frame."""
 

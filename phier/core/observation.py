@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from phier.core.depth import DepthLike, Intrinsics, Numbers, Vector, read_depth, read_intrinsics, read_up
+from phier.core.depth_checks import check_geometry
 from phier.core.errors import DepthError, RegionError, RequestError
 from phier.core.images import read_image
 from phier.core.instance import MAX_INSTANCES, Box, Instance
@@ -47,6 +48,7 @@ class Observation:
     intrinsics: Intrinsics | None = None
     up: Vector | None = None  # of length 1; None if it was not given
     depth_scale: float | None = None  # of `depth_source`, while that is a file
+    expects_depth: bool = False  # the camera has depth, or had it; so a frame without has lost it
 
     @staticmethod
     def of(
@@ -61,20 +63,27 @@ class Observation:
     ) -> Observation:
         """`picture` is (H, W, 3) uint8 RGB. A name with an empty list is known to be absent."""
         height, width, _ = picture.shape
-        if depth is not None and intrinsics is None:
-            raise DepthError("depth is given without intrinsics. Give the camera's [fx, fy, cx, cy] too")
+        metres = None if depth is None else read_depth(depth, width, height, depth_scale)
+        lens = None if intrinsics is None else read_intrinsics(intrinsics, width, height)
         direction = None if up is None else read_up(up)
+        if metres is None or np.isnan(metres).all():
+            kept = None
+        elif lens is None:
+            raise DepthError("depth is given without intrinsics. Give the camera's [fx, fy, cx, cy] too")
+        else:
+            check_geometry(picture, metres, lens, direction)
+            kept = depth if file and isinstance(depth, Path) else metres
         turn = Turn.upright(direction, width, height)
         regions = {} if objects is None else _read(objects, width, height)
-        metres = None if depth is None else turn.image(read_depth(depth, width, height, depth_scale))
         return Observation(
             file or turn.image(picture),
             turn,
             {name: tuple(one.turned(turn) for one in some) for name, some in regions.items()},
-            depth if file and isinstance(depth, Path) else metres,
-            None if intrinsics is None else turn.intrinsics(read_intrinsics(intrinsics, width, height)),
+            turn.image(kept) if isinstance(kept, np.ndarray) else kept,
+            lens and turn.intrinsics(lens),
             direction and turn.vector(direction),
             depth_scale,
+            depth is not None,
         )
 
     @property
@@ -103,6 +112,8 @@ class Observation:
     def has_geometry_of(self, other: Observation) -> bool:
         """Whether the two have the same depth, camera and up."""
         if (self.turn, self.intrinsics, self.up) != (other.turn, other.intrinsics, other.up):
+            return False
+        if self.expects_depth != other.expects_depth:
             return False
         if self.depth_source is other.depth_source and self.depth_scale == other.depth_scale:
             return True

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from phier.core.depth import Intrinsics, Vector, read_depth, read_intrinsics
+from phier.core.depth import Intrinsics, read_depth, read_intrinsics
 from phier.core.errors import DepthError, ImageError
 from phier.core.images import check_size, naming_faults
 from phier.data.ros_images import raw_topic, tight_rows
@@ -19,7 +19,6 @@ ENCODINGS = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4", "64fc1": "f8"}  # mil
 MAX_SKEW = 0.05  # seconds between a picture's stamp and its depth's, unless the user sets another
 LEVEL_FRAMES = ("map", "odom", "world", "base_footprint", "base_link")  # whose z axis is up (REP 105)
 TF_LAG = 0.25  # seconds by which a moving frame's transform may miss a picture's stamp
-LOOKS_UP = 0.1  # the z of up, for a camera that looks a little above the horizon
 LEAST_COVER = 0.01  # of the pixels that have depth
 SAME_SHAPE = 0.01  # the share by which the proportions of two sizes of one view may differ
 ALIGN = "Use the topic that is aligned to colour, such as a RealSense's aligned_depth_to_color/image_raw"
@@ -75,11 +74,6 @@ def intrinsics_of(info: Any, frame_id: str, width: int, height: int, rectified: 
 
 def is_same_frame(one: str, other: str) -> bool:
     return one.lstrip("/") == other.lstrip("/")
-
-
-def is_optical(frame_id: str, up: Vector) -> bool:
-    """Some drivers stamp pictures with a body frame, whose z axis is up. Taken as optical, that looks at the sky."""
-    return "optical" in frame_id or up[2] < LOOKS_UP
 
 
 def is_rectified(topic: str) -> bool:

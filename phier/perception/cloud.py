@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from phier.core.depth import Intrinsics, Vector
-from phier.perception.planes import Plane, faces_up, ground_among, large_planes
+from phier.core.surfaces import SLOPE, Surfaces
+from phier.perception.planes import REACH, STEEP, Plane, faces_up, ground_among, large_planes
 
 PICTURE_UP = (0.0, -1.0, 0.0)
 LEVEL = math.cos(math.radians(15))  # between up and the normal of a plane that things can stand on
@@ -22,6 +23,7 @@ class Cloud:
     points: np.ndarray  # (h, w, 3) float32 in metres, one for each pixel; NaN in holes
     up: np.ndarray  # (3,) float32 of length 1, away from gravity
     up_is_known: bool = True  # False if it is only the top of the picture, so that the camera's tilt is unknown
+    seems_turned: bool = False  # up was not given, and things stand on what faces sideways or down in the picture
 
     @staticmethod
     def of(depth: np.ndarray, intrinsics: Intrinsics, up: Vector | None = None) -> Cloud | None:
@@ -38,8 +40,12 @@ class Cloud:
             return Cloud(points, np.array(planes[0].normal if tilted else up, np.float32))
         if up is not None:
             return Cloud(points, np.array(up, np.float32))
-        ground = ground_among(large_planes(points))
-        return Cloud(points, np.array(ground.normal if ground else PICTURE_UP, np.float32), ground is not None)
+        surfaces = Surfaces.of(depth)
+        ground = ground_among([one for one in large_planes(points) if surfaces.faces(intrinsics, one.normal)], points)
+        base = surfaces.misplaced_base(intrinsics, PICTURE_UP, SLOPE)
+        turned = bool(base and base.distance < REACH and -base.normal[2] < math.cos(STEEP))
+        known = ground is not None and not turned
+        return Cloud(points, np.array(ground.normal if ground and known else PICTURE_UP, np.float32), known, turned)
 
     @cached_property
     def level_planes(self) -> list[Plane]:

@@ -6,13 +6,14 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 SAMPLES, TRIALS, MOST_PLANES = 1500, 128, 3
 LEAST_SHARE = 0.08  # of the points
 THICKNESS = 0.01  # m to each side of a plane, up to 1 m away. It grows with the distance, as a sensor's noise does
 MOST_ROLL, STEEP = math.radians(35), math.radians(15)  # of a camera that passes for upright; for looking down
-OVERHEAD_REACH, OVERHEAD_SHARE = 1.5, 0.4  # m, and of the points: a table under a camera that looks straight down
+REACH, OVERHEAD_SHARE = 1.5, 0.4  # m, and of the points: a table that a camera works at; if it looks straight down
 
 
 class Plane(NamedTuple):
@@ -61,16 +62,26 @@ def faces_up(plane: Plane) -> bool:
     return bool(-y > math.sin(STEEP) and math.atan2(abs(x), -y) < MOST_ROLL)
 
 
-def ground_among(planes: Sequence[Plane]) -> Plane | None:
+def ground_among(planes: Sequence[Plane], points: np.ndarray) -> Plane | None:
     """The largest that is plausible as a floor or a table, to a camera that is more or less upright.
 
     A plane that faces the camera may be a wall, or a table from above. It counts only if it is near and large,
-    and no other does.
+    no other does, and it surrounds the things before it.
     """
     if plane := next(filter(faces_up, planes), None):
         return plane
     facing = (one for one in planes if -one.normal[2] > math.cos(STEEP))
-    return next((one for one in facing if one.distance < OVERHEAD_REACH and one.share > OVERHEAD_SHARE), None)
+    near = (one for one in facing if one.distance < REACH and one.share > OVERHEAD_SHARE)
+    return next((one for one in near if _surrounds(one, points)), None)
+
+
+def _surrounds(plane: Plane, points: np.ndarray) -> bool:
+    """What stands before a wall stands on something else, which reaches the foot of the picture."""
+    step = max(max(points.shape) // 80, 1)
+    before = plane.heights(some := points[::step, ::step]) > 2 * plane.thickness(some)
+    parts = cv2.connectedComponents(cv2.dilate(before.view(np.uint8), np.ones((3, 3), np.uint8)))[1]
+    grounded = before & np.isin(parts, parts[-max(len(parts) // 20, 1) :])
+    return bool(2 * grounded.sum() <= before.sum())
 
 
 def _fitted(points: np.ndarray, count: int) -> Plane:

@@ -68,7 +68,7 @@ class Stream:
         self._carries = perceiver.finding.takes_any_name and perceiver.network.encoder.reads_masks
         self._time, self._since, self._schedule = -math.inf, -math.inf, Schedule()
         self._latest: tuple[Tracker, Scene] | None = None
-        self._must_search, self._register = True, Register()
+        self._must_search, self._had_depth, self._register = True, False, Register()
 
     @property
     def memory(self) -> float:
@@ -106,7 +106,8 @@ class Stream:
             if now < self._time:
                 self.hand_over()
                 self._latest, self._schedule, self._asked = None, Schedule(), dict.fromkeys(self._asked, now)
-            self._time = now
+            self._time, self._had_depth = now, self._had_depth or observation.expects_depth
+            observation = replace(observation, expects_depth=self._had_depth)
             tracker, scene = self._see(observation)
             hidden = list(memory.remembered(tracker.tracks, now, self._memory))
             remembered = Remembered(scene, tracker, hidden, now, self._perceiver, self._past)
@@ -155,6 +156,7 @@ class Stream:
         tracker, scene = self._latest
         before = tracker.moment.observation
         same_camera = before.turn == observation.turn and before.intrinsics == observation.intrinsics
+        same_camera = same_camera and before.expects_depth == observation.expects_depth
         if same_camera and _same_up(before, observation) and thumbnail.repeats(tracker.thumbnail):
             self._schedule.note(time, None)
             is_due = self._schedule.is_due(time, False) or time - self._since >= STILL

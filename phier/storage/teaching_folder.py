@@ -16,7 +16,7 @@ from filelock import FileLock
 from PIL import Image
 from pydantic import Field, StringConstraints
 
-from phier.core.depth import Intrinsics, Vector, in_millimetres
+from phier.core.depth import MILLIMETRES, Intrinsics, Vector, in_millimetres
 from phier.core.errors import DatasetError, ModelError, QueryError
 from phier.core.files import check_version, replacing, write_json
 from phier.core.instance import Box
@@ -57,9 +57,9 @@ class TeachingFolder:
         """Return the image's file and the number of examples. A frame that is saved again takes the newer labels."""
         name = f"images/{hashlib.sha256(f'{picture.shape}'.encode() + picture.tobytes()).hexdigest()[:16]}.png"
         depth_name = f"depth/{Path(name).name}"
-        geometry = ({} if depth is None else {"depth": depth_name, "intrinsics": intrinsics}) | (
-            {"up": up} if up else {}
-        )
+        depth = None if depth is None or np.isnan(depth).all() else depth
+        measured = {"depth": depth_name, "depth_scale": 1 / MILLIMETRES, "intrinsics": intrinsics}
+        geometry = ({} if depth is None else measured) | ({"up": up} if up else {})
         with self._locked():
             with self._rows() as rows:
                 for row in (row for row in rows if row["image"] == name):

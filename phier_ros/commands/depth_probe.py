@@ -23,11 +23,14 @@ SPARSE = 0.3  # of the pixels: with less depth than this, many objects get no po
 def check_depth(node: Node, image_topic: str, frame: Frame) -> Iterator[Finding]:
     """Nothing for a camera that has no depth and no transform."""
     try:
-        depth, intrinsics, fault = frame.range
-        up, source = frame.up
+        depth, intrinsics, fault, wrong_up = frame.range
+        up, source, _ = frame.up
     except FrameError:  # which the check of the encoding reports
         return
     others = ", ".join(_depth_topics(node, image_topic))
+    if wrong_up:
+        yield Finding("up", "fault", wrong_up)
+        return
     if fault:
         yield Finding("depth", "fault", fault + (others and f". The camera's depth topics are: {others}"))
     elif depth is not None and intrinsics:

@@ -70,7 +70,7 @@ class NodeSettings(Settings):
         [INFO], description="Their CameraInfo topics, likewise. Unless set, also camera_info beside the image topic."
     )
     depth_scale: float | list[float] = Field(
-        read_depth_scale(None), description="Metres in a unit of 16-bit depth: one number, or one for each of depths."
+        [], description="Metres in a unit of 16-bit depth: one number, or one for each of depths. Empty: millimetres."
     )
     level_frames: list[str] = Field(
         list(LEVEL_FRAMES),
@@ -78,6 +78,10 @@ class NodeSettings(Settings):
     )
     up: list[FiniteFloat] = Field(
         [], description="Where tf2 does not say: x, y, z of up in the optical frame, in the order of cameras."
+    )
+    frame_axes: Literal["auto", "optical", "body"] = Field(
+        "auto",
+        description="The axes of the pictures' frame_id. auto takes them for optical, unless tf2 shows a body's.",
     )
     given_objects: list[str] = Field(
         [], description="The topics on which your own detector sends objects, in the order of cameras."

@@ -15,7 +15,8 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CompressedImage, Image
 
-from phier.core.errors import DepthError
+from phier.core.depth_checks import check_geometry
+from phier.core.errors import DepthError, UpError
 from phier.data.ros_depth import info_beside, registered_depth
 from phier.data.ros_images import TRANSPORTS
 from phier_ros.common.parameters import DEPTH, INFO, NodeSettings
@@ -129,6 +130,11 @@ class Depths:
                 raise DepthError(self._why_none(frame, last))
             message = deserialize_message(depth.serialised, self._kind)
             metres = registered_depth(message, frame.message.header.frame_id, width, height, self._scale)
+            assert intrinsics
+            try:
+                check_geometry(frame.picture, metres, intrinsics, frame.up.direction)
+            except UpError as error:
+                return Range(metres, intrinsics, wrong_up=f"by {frame.up.source}, {error}")
             return Range(metres, intrinsics)
         except DepthError as error:
             return Range(fault=str(error))

@@ -14,7 +14,9 @@ from sensor_msgs.msg import CompressedImage
 
 from phier.core.depth import Intrinsics, Vector
 from phier.core.errors import ImageError
+from phier.core.instance import Instance
 from phier.core.observation import Outlines
+from phier.data.ros_axes import in_body_axes
 from phier_ros.common.errors import BrokenFrameError, EarlyFrameError, StaleFrameError
 from phier_ros.common.parameters import NodeSettings
 from phier_ros.inputs.decoding import Decoder
@@ -50,11 +52,13 @@ class Range(NamedTuple):
     depth: np.ndarray | None = None  # (H, W) in metres
     intrinsics: Intrinsics | None = None
     fault: str = ""  # empty also for a camera that is not meant to have depth
+    wrong_up: str = ""  # how the depth contradicts the frame's up
 
 
 class Up(NamedTuple):
     direction: Vector | None = None  # in the optical frame; None leaves it to the model
     source: str = ""
+    is_body: bool = False  # whether the picture's frame_id has x forward and z up, and is not the optical frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,11 +109,18 @@ class Frame:
 
     @property
     def geometry(self) -> dict[str, Any]:
-        """As keywords of `Model.look`."""
-        return {"depth": self.range.depth, "intrinsics": self.range.intrinsics, "up": self.up.direction}
+        """As keywords of `Model.look`. Depth that is all holes tells the model that it has been lost."""
+        depth = np.full(self.picture.shape[:2], np.nan, np.float32) if self.range.fault else self.range.depth
+        return {"depth": depth, "intrinsics": self.range.intrinsics, "up": self.up.direction}
+
+    def placed(self, instance: Instance) -> Instance:
+        """With its position and extent along the axes of the picture's frame_id."""
+        return in_body_axes(instance) if self.up.is_body else instance
 
     def check_readable(self) -> None:
         self.picture, self.objects  # noqa: B018 (decoding may fail)
+        if self.range.wrong_up:
+            raise BrokenFrameError(f"broken frame: {self.range.wrong_up}")
 
     def supersedes(self, other: Frame, now: Moment, settings: NodeSettings) -> bool:
         """Whether this frame, which came after `other`, takes its place. A second publisher's may be older."""

@@ -13,7 +13,8 @@ from rclpy.time import Time
 from scipy.spatial.transform import Rotation
 
 from phier.core.depth import Vector, read_up
-from phier.data.ros_depth import TF_LAG, is_optical
+from phier.data.ros_axes import FrameAxes, to_optical
+from phier.data.ros_depth import TF_LAG
 from phier_ros.common.parameters import NodeSettings
 from phier_ros.inputs.frames import SECOND, Frame, Up, nanoseconds
 
@@ -25,7 +26,7 @@ except ImportError:
 
 class Gravity:
     def __init__(self, node: Node, settings: NodeSettings) -> None:
-        self._settings, self._listener = settings, None
+        self._settings, self._listener, self._axes = settings, None, FrameAxes()
         if tf2 and settings.level_frames:
             self._buffer = tf2.Buffer()
             self._listener = tf2.TransformListener(self._buffer, node)
@@ -41,10 +42,15 @@ class Gravity:
         """`camera` is its place in the parameters."""
         frame_id = frame.message.header.frame_id.lstrip("/")
         for level in self._settings.level_frames if self._listener and frame_id else ():
-            if (up := self._by_tf(frame_id, level, frame.stamp)) and is_optical(frame_id, up):
-                return Up(up, f"tf2, from {level}")
-        given = self._settings.up[3 * camera : 3 * camera + 3]
-        return Up(read_up(given), "the parameter") if any(given) else Up()
+            if up := self._by_tf(frame_id, level, frame.stamp):
+                is_body = self._is_body(frame_id, up)
+                return Up(to_optical(up) if is_body else up, f"tf2, from {level}", is_body)
+        given, is_body = self._settings.up[3 * camera : 3 * camera + 3], self._is_body(frame_id)
+        return Up(read_up(given), "the parameter", is_body) if any(given) else Up(is_body=is_body)
+
+    def _is_body(self, frame_id: str, up: Vector | None = None) -> bool:
+        axes = self._settings.frame_axes
+        return self._axes.is_body(frame_id, up) if axes == "auto" else axes == "body"
 
     def _by_tf(self, frame_id: str, level: str, stamp: int) -> Vector | None:
         """At the stamp, or else by the newest transform, which is static if its own stamp is zero."""

@@ -40,11 +40,12 @@ class CameraMonitor:
         }
         try:
             frame = self._camera.fresh_frame(0, settings)
+            frame.check_readable()
             height, width, _ = frame.picture.shape
         except FrameError as error:
             return Status(DiagnosticStatus.ERROR, str(error), values)
         values |= {"size": f"{width}x{height}", "encoding": frame.encoding}
-        depth, _, fault = frame.range
+        depth, fault = frame.range.depth, frame.range.fault
         values["depth"] = fault or "none" if depth is None else f"{np.isfinite(depth).mean():.0%} of the pixels"
         values["up"] = frame.up.source or (
             "the picture" if depth is None else "the floor or table, or else the picture"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import colorsys
 import logging
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, count
 from typing import Any
 
@@ -21,6 +21,7 @@ from phier.core.query import parse_query
 from phier_ros.answering.inference import Inference
 from phier_ros.common.instances import as_point, as_pose, as_size
 from phier_ros.common.parameters import NodeSettings
+from phier_ros.inputs.frames import Frame
 
 logger = logging.getLogger("phier.ros")
 
@@ -42,7 +43,7 @@ class Markers:
         markers = [Marker(action=Marker.DELETEALL, header=frames[0][0].message.header)]
         try:
             for frame, instances in frames:
-                for marker in chain(_objects(instances), _relations(instances, answers)):
+                for marker in chain(_objects(map(frame.placed, instances)), _relations(frame, instances, answers)):
                     marker.header, marker.id, marker.lifetime = frame.message.header, next(ids), lifetime
                     markers.append(marker)
             self._publisher.publish(MarkerArray(markers=markers))
@@ -50,7 +51,7 @@ class Markers:
             logger.exception("cannot draw the markers")
 
 
-def _objects(instances: Sequence[Instance]) -> Iterator[Any]:
+def _objects(instances: Iterable[Instance]) -> Iterator[Any]:
     for instance in instances:
         if extent := instance.extent:
             red, green, blue = colorsys.hsv_to_rgb(zlib.crc32(instance.name.encode()) / 2**32, 0.7, 1.0)
@@ -60,7 +61,7 @@ def _objects(instances: Sequence[Instance]) -> Iterator[Any]:
             yield _text("names", str(instance), above, WHITE)
 
 
-def _relations(instances: Sequence[Instance], answers: Sequence[Answer]) -> Iterator[Any]:
+def _relations(frame: Frame, instances: Sequence[Instance], answers: Sequence[Answer]) -> Iterator[Any]:
     """An arrow from the first object to the second, with the predicates that are true of the two."""
     placed, pairs = {one for one in instances if one.position}, dict[tuple[Instance, ...], list[str]]()
     for answer in answers:
@@ -69,7 +70,7 @@ def _relations(instances: Sequence[Instance], answers: Sequence[Answer]) -> Iter
             if not query.negated and len(query.fact.arguments) == 2:
                 pairs.setdefault(answer.objects, []).append(query.fact.predicate)
     for pair, predicates in list(pairs.items())[:MAX_RELATIONS]:
-        start, end = ends = np.array([one.position for one in pair])
+        start, end = ends = np.array([frame.placed(one).position for one in pair])
         shape = as_size([SHAFT, 3 * SHAFT, 4 * SHAFT])
         yield Marker(ns="relations", type=Marker.ARROW, points=list(map(as_point, ends)), scale=shape, color=GREEN)
         yield _text("predicates", ", ".join(dict.fromkeys(predicates)), (2 * start + end) / 3, GREEN)

@@ -26,7 +26,7 @@ def objects_message(camera: str, frame: Frame, found: Found, with_masks: bool = 
     for index, instance in enumerate(found.distinct):
         if index and not index % MASKS_IN_A_SLICE:
             yield
-        message.instances.append(instances.to_message(instance, with_masks))
+        message.instances.append(instances.to_message(frame.placed(instance), with_masks))
     return message
 
 

@@ -47,6 +47,7 @@ def test_ask_and_find_give_places_in_metres(run, toy):
         (["--depth", "a.png", *LENS], "has the shape"),
         (["--depth", "a_depth.png", "--intrinsics", "525,525"], "is not 4 numbers"),
         (["--depth", "a_depth.png", *LENS, "--depth-scale", "1000"], "Give the metres in one unit"),
+        (["--depth", "a_depth.png", *LENS, f"--up={','.join(str(-one) for one in SHOT.up)}"], "cannot be so"),
         (["--up", "0,0,0"], "not a direction"),
         (["--depth", "a_depth.png", *LENS, "--draw", "a_depth.png"], "would replace"),
     ],

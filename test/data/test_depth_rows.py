@@ -52,6 +52,8 @@ def test_a_turned_row_is_learned_from_upright(tmp_path):
         ({"depth": "gone.png"}, "cannot open the depth .*gone.png"),
         ({"depth": "0.png"}, "0.png has the shape"),
         ({"intrinsics": [0, 0, 0, 0]}, "0.png: the intrinsics"),
+        ({"intrinsics": [75, 70, 40.5, 28.5]}, "0.png: .*another resolution"),
+        ({"up": [-one for one in SHOT.up]}, "0.png: up .*cannot be so"),
         ({"up": [0, 0, 0]}, "line 1: up"),
         ({"depth_scale": 5000}, "line 1: depth_scale.*0.0002"),
     ],

@@ -6,6 +6,8 @@ from depth_bags import COLOUR, DEPTH, DEPTH_INFO, FRAMES, INFO, PICTURE, SHOT, S
 from depth_messages import compressed_depth_fields, depth_fields, rvl_fields, zstd_fields
 from PIL import Image
 
+from phier.data.recordings.transforms import Transforms
+
 NEAR, WRONG = np.full_like(SHOT.millimetres, 700), np.full_like(SHOT.millimetres, 9000)
 
 
@@ -19,7 +21,7 @@ def depths(samples):
 def test_each_frame_gets_its_own_depth_and_up(run, tmp_path, caplog, ros1, encode):
     samples = run("bag", Recorder(ros1).write(tmp_path, encode=encode), "--query", "Near(a, b)", "--up=1,0,0")
     for index, sample in enumerate(samples):
-        assert np.array_equal(Image.open(sample.depth), SHOT.millimetres + index)
+        assert np.array_equal(Image.open(sample.depth), SHOT.turned(2 * bool(index)).millimetres + index)
         assert sample.intrinsics == SHOT.intrinsics
     np.testing.assert_allclose([one.up for one in samples], [(0, -1, 0), (0, 1, 0), (0, 1, 0)], atol=1e-6)
     assert ((tmp_path / "out/labels.csv").read_text().count("Near"), caplog.text) == (FRAMES, "")
@@ -34,11 +36,28 @@ def test_each_frame_gets_its_own_depth_and_up(run, tmp_path, caplog, ros1, encod
         ({"depth_frame": "depth_optical_frame"}, "no depth topic has their frame_id"),
         ({"encode": lambda values: depth_fields(values[::2])}, "another size"),
         ({"encode": lambda values: depth_fields(0 * values)}, "all holes"),
+        ({"encode": lambda values: depth_fields(values // 10)}, "seems to be centimetres"),
+        (
+            {"encode": lambda values: depth_fields(np.roll(values, 7, 1))},
+            f"3 frames of {COLOUR} have no depth: the depth is not registered",
+        ),
     ],
 )
 def test_depth_that_will_not_do_is_left_out_with_its_cause(run, tmp_path, caplog, changes, words):
     samples = run("bag", Recorder().write(tmp_path, **changes))
     assert ([one.depth for one in samples], words in caplog.text) == ([None] * FRAMES, True)
+
+
+def test_an_up_that_the_depth_contradicts_is_left_out(run, tmp_path, caplog):
+    samples = run("bag", Recorder().write(tmp_path, without=["/tf"]), "--up=0,1,0")
+    assert [(one.up, bool(one.depth)) for one in samples] == [(None, True), ((0, 1, 0), True), ((0, 1, 0), True)]
+    assert f"1 frames of {COLOUR} have no up: up (0.00, 1.00, 0.00) cannot be so" in caplog.text
+
+
+def test_a_body_frame_that_looks_down_gives_no_quarter_turn():
+    transforms, down = Transforms(), (0, 0.5**0.5, 0, 0.5**0.5)
+    transforms.add(Recorder().link(0, "world", "camera_link", down), static=True)
+    assert transforms.up("camera_link", 0) == pytest.approx((0, 0, -1))
 
 
 def test_up_is_given_where_the_transforms_do_not_tell(run, tmp_path):

@@ -108,7 +108,11 @@ def test_a_camera_that_is_said_to_be_level_stays_so_if_it_may_be(shot):
     assert Cloud.of(shot.depth, Intrinsics(*shot.intrinsics), (0, -1, 0)).up.tolist() == [0, -1, 0]
 
 
-@pytest.mark.parametrize("shot", [shoot({}, pitch=0, height=2, wall=2), SHOT.turned(1)], ids=["wall", "sideways"])
+@pytest.mark.parametrize(
+    "shot",
+    [shoot({}, pitch=0, height=2, wall=2), SHOT.turned(1), shoot(pitch=0, height=0.16, ahead=0.3, wall=0.7)],
+    ids=["wall", "sideways", "things close before a wall"],
+)
 def test_a_wall_is_not_taken_for_the_floor(shot):
     assert (cloud_of(shot).up.tolist(), cloud_of(shot).up_is_known) == ([0, -1, 0], False)
 

@@ -114,8 +114,9 @@ def test_find_gives_the_librarys_places(rig, toy):
         ({"depth": None}, 0, "still running"),
         ({"depth": depth_message(frame_id="depth_optical_frame")}, 0, "not registered"),
         ({"depth": depth_message(0 * SHOT.millimetres)}, 0, "all holes"),
+        ({"depth": depth_message(np.roll(SHOT.millimetres, 7, 1))}, 0, "pixels right"),
     ],
-    ids=["late", "dead", "unregistered", "holes"],
+    ids=["late", "dead", "unregistered", "holes", "shifted"],
 )
 def test_depth_that_will_not_do_leaves_colour_until_it_is_mended(rig, toy, changes, delay, words):
     rig.play_all(camera())
@@ -137,6 +138,28 @@ def test_a_named_camera_on_its_side_with_a_latched_camera_info(rig, toy):
     (by_topic,) = rig.caller.ask(LIFTED, camera=f"{rig.namespace}/side/image")
     assert by_topic.probability == pytest.approx(ours.probability, abs=1e-3)
     assert rig.caller.ask(LIFTED, camera="fourth").error_code == ErrorCode.ERROR_INVALID_REQUEST
+
+
+def test_a_camera_whose_up_the_depth_contradicts_is_refused(rig):
+    other_way = shoot(pitch=20, height=0.3).turned(3)
+    side = {"side/image": raw(other_way.picture), "side/depth": depth_message(4 * other_way.millimetres)}
+    side["side/camera_info"] = CameraInfo(**info_fields(other_way))
+    rig.play_all({topic: framed(one) for topic, one in side.items()})
+    replies = iter(lambda: rig.caller.ask(LIFTED, camera="side/image", timeout=0.1), None)
+    (reply,) = wait_until(lambda: [one] if "by the parameter, up" in (one := next(replies)).message else None)
+    assert (reply.error_code, reply.answers[0].truth.name) == (ErrorCode.ERROR_BROKEN_FRAME, "UNKNOWN")
+    assert wait_until(lambda: "away from gravity" in rig.status("camera side/image")[0].message)
+
+
+def test_a_body_frames_places_are_along_its_own_axes(toy_folder, toy):
+    topics = {"cameras": f"[{COLOUR}]", "depths": f"[{DEPTH}]"}
+    with toy_rig(toy_folder, frame_axes="body", **topics) as rig, Client(rig.ready().node) as rig.caller:
+        rig.play_all(camera())
+        (ours,) = found(rig).objects
+    (theirs,) = toy.look(SHOT.picture, None, SHOT.millimetres, SHOT.intrinsics).objects("red box")
+    right, down, forward = theirs.position
+    assert ours.position == pytest.approx((forward, -right, -down))
+    assert ours.extent.axes[2] == pytest.approx((-0.643, 0, 0.766), abs=0.01)  # it looks 40 degrees down
 
 
 def test_watched_objects_and_true_relations_are_published_in_space(rig, toy):

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from phier.core.depth import in_millimetres
+from phier.core.depth import MILLIMETRES, in_millimetres
 from phier.core.errors import DatasetError, ImageError
+from phier.core.images import read_image
 from phier.data.importers.output import Imported, Output, blank_rows, plain, spelt
 from phier.data.recordings.bag import read_bag
 from phier.data.recordings.cameras import picture_topics, survey
@@ -23,7 +24,6 @@ class Picture(NamedTuple):
     file: str  # in the dataset
     topic: str
     time: int  # by the recorder's clock
-    size: tuple[int, int]  # width and height
 
 
 def import_bag(
@@ -96,7 +96,7 @@ def _save(
                 faults[camera, str(error)] += 1
             else:
                 file = output.save_image(f"{list(wanted).index(camera)}-{plain(camera)}-{index:06d}", picture)
-                saved.append(Picture(file, camera, frame.time, (picture.shape[1], picture.shape[0])))
+                saved.append(Picture(file, camera, frame.time))
     warnings += [f"left out {number} frames of {camera}: {fault}" for (camera, fault), number in faults.items()]
     if not saved:
         raise DatasetError(f"no frame of {source} is a picture: {'; '.join(warnings)}")
@@ -107,11 +107,11 @@ def _save_geometry(pictures: Sequence[Picture], geometry: BagGeometry, output: O
     """Return a row of labels.jsonl for each picture that has depth or up."""
     rows: dict[str, dict[str, Any]] = {}
     for picture in pictures:
-        depth, intrinsics, up = geometry.of(picture.topic, picture.time, picture.size)
+        depth, intrinsics, up = geometry.of(picture.topic, picture.time, read_image(output.folder / picture.file))
         rows[picture.file] = {} if up is None else {"up": up}
         if depth is not None:
             file = output.save_image(Path(picture.file).stem, in_millimetres(depth), "depth")
-            rows[picture.file] |= {"depth": file, "intrinsics": intrinsics}
+            rows[picture.file] |= {"depth": file, "depth_scale": 1 / MILLIMETRES, "intrinsics": intrinsics}
     return [{"image": file, "facts": {}, **row} for file, row in sorted(rows.items()) if row]
 
 

@@ -83,7 +83,7 @@ class Footage:
                 except ImageError as error:
                     picture, faults[str(error)] = None, faults[str(error)] + 1
                 if self.geometry and picture is not None:
-                    geometry = self.geometry.of(self.camera, item.time, (picture.shape[1], picture.shape[0]))
+                    geometry = self.geometry.of(self.camera, item.time, picture)
                 yield (item.time - self.times[0]) / SECOND, picture, geometry
         if faults.total() == len(self.times):
             raise DatasetError(f"no frame of {self.source} is a picture: {next(iter(faults))}")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from phier.core.depth import Intrinsics, Numbers, read_depth_scale, read_up
-from phier.core.errors import DepthError, ImageError
+from phier.core.depth_checks import check_geometry
+from phier.core.errors import DepthError, ImageError, UpError
 from phier.data.recordings import realsense
 from phier.data.recordings.bag_parts import read_messages
 from phier.data.recordings.cameras import Camera, depth_topics, find_topics
@@ -79,7 +80,7 @@ class BagGeometry:
         self._infos: dict[str, list[_Header]] = {}
         self._transforms, self._viewer = Transforms(), realsense.Calibration()
         self._readers: dict[str, tuple[Iterator[tuple[int, Message]], int, Message]] = {}
-        self._faults = Counter[tuple[str, str]]()
+        self._faults: dict[tuple[str, str, str], list[str]] = {}  # by topic, what is lacking, and kind
         self.used_topics: set[str] = set()
         self._read_headers()
 
@@ -87,10 +88,13 @@ class BagGeometry:
     def warnings(self) -> list[str]:
         if self._depth_topics and not (self._faults or self.used_topics):
             return [f"the frames have no depth, since no depth topic has their frame_id. {ALIGN}"]
-        return [f"{count} frames of {topic} have no depth: {fault}" for (topic, fault), count in self._faults.items()]
+        return [
+            f"{len(each)} frames of {topic} have no {lack}: {each[0]}"
+            for (topic, lack, _), each in self._faults.items()
+        ]
 
-    def of(self, topic: str, time: int, size: tuple[int, int]) -> Geometry:
-        """`size` is the picture's width and height. This is quick if a topic's pictures come in their order."""
+    def of(self, topic: str, time: int, picture: np.ndarray) -> Geometry:
+        """This is quick if a topic's pictures come in their order."""
         if not (own := [one for one in self._images.get(topic, ()) if one.time == time]):
             return Geometry(up=self._declared.up)
         up = self._transforms.up(own[0].frame_id, own[0].stamp or time) or self._declared.up
@@ -100,12 +104,21 @@ class BagGeometry:
             if depth_topic := choose_depth(topic, sure or candidates):
                 if len({one.stamp for one in own}) > 1:
                     raise DepthError("the recorder gave several pictures one time, so their stamps are in doubt")
-                depth, intrinsics = self._depth(topic, own[0], size, depth_topic)
+                depth, intrinsics = self._depth(topic, own[0], (picture.shape[1], picture.shape[0]), depth_topic)
+                try:
+                    check_geometry(picture, depth, intrinsics, None if up is None else read_up(up))
+                except UpError as error:
+                    self._note(topic, "up", error)
+                    up = None
                 self.used_topics.add(depth_topic)
                 return Geometry(depth, intrinsics, up)
         except DepthError as error:
-            self._faults[topic, str(error)] += 1
+            self._note(topic, "depth", error)
         return Geometry(up=up)
+
+    def _note(self, topic: str, lack: str, error: DepthError) -> None:
+        """Faults that differ only in their figures are of one kind."""
+        self._faults.setdefault((topic, lack, re.split(r"[-\d]", str(error))[0]), []).append(str(error))
 
     def _read_headers(self) -> None:
         place = -1

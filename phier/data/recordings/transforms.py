@@ -9,7 +9,8 @@ from scipy.spatial.transform import Rotation
 
 from phier.core.depth import Vector, read_up
 from phier.data.recordings.message import stamp_of
-from phier.data.ros_depth import LEVEL_FRAMES, TF_LAG, is_optical
+from phier.data.ros_axes import FrameAxes, to_optical
+from phier.data.ros_depth import LEVEL_FRAMES, TF_LAG
 
 STEP = 20_000_000  # between the transforms of a moving frame that are kept
 
@@ -23,6 +24,7 @@ class _Link(NamedTuple):
 class Transforms:
     def __init__(self) -> None:
         self._links: dict[str, list[_Link]] = {}  # by child
+        self._axes = FrameAxes()
 
     def add(self, message: Any, static: bool) -> None:
         for one in message.transforms:
@@ -38,8 +40,9 @@ class Transforms:
     def up(self, frame_id: str, stamp: int) -> Vector | None:
         root, camera = self._from_root(frame_id.lstrip("/"), stamp)
         for other_root, level in (self._from_root(name, stamp) for name in LEVEL_FRAMES):
-            if other_root == root and is_optical(frame_id, up := read_up((camera.inv() * level).apply([0, 0, 1]))):
-                return up
+            if other_root == root:
+                up = read_up((camera.inv() * level).apply([0, 0, 1]))
+                return to_optical(up) if self._axes.is_body(frame_id, up) else up
         return None
 
     def _from_root(self, frame_id: str, stamp: int) -> tuple[str, Rotation]:

@@ -21,6 +21,7 @@ from phier.perception.scene import Scene
 from phier.predicates.bind import Binder, Claim, Route
 from phier.predicates.certificate import BEST_GUESS
 from phier.predicates.decide import explain
+from phier.predicates.decide.depth_doubts import depth_doubt
 from phier.predicates.decide.pending import unless_pending
 from phier.predicates.decide.promised import promised
 from phier.predicates.decide.quantify import Quantified, any_of
@@ -125,7 +126,8 @@ class Judge:
             self.sight_doubt([one.name for one in group], claim.attribute),
         )
         if not math.isnan(score.logit):
-            doubt = sight or claim.doubt or self._doubt(route, objects, score) or score.doubt
+            doubt = sight or claim.doubt or self._doubt(route, objects, score)
+            doubt = doubt or self._depth_doubt(route, objects, score) or score.doubt
             score = score._replace(doubt=doubt or self._conflict(route, objects, score))
         if route.opposite and score.truth is Truth.FALSE:  # a slider that is not on the right may be midway
             detail = f"its opposite, {route.signature.predicate}, is false, which does not prove it"
@@ -167,6 +169,10 @@ class Judge:
         if Choices.of(self._scene, objects).confused and not self._were_given_apart(objects):
             return Doubt(Cause.UNSURE, f"{' and '.join(map(str, objects))} seem to be one and the same object")
         return None
+
+    def _depth_doubt(self, route: Route, objects: Group, score: Score) -> Doubt | None:
+        places = score.places or tuple(one.likeliest for one in objects)
+        return depth_doubt(self._scene, self._info.relations, route.signature.predicate, places, score.logit)
 
     def _were_given_apart(self, pair: Group) -> bool:
         """Masks that are cut from two nested boxes may come out alike."""

@@ -28,11 +28,11 @@ def look_around(rng: Generator, furniture: bool = False) -> list[Outlines]:
     room, stage = Arranger(rng).arrange_furniture() if furniture else Arranger(rng).arrange(), Stage()
     facts = Facts(room)
     stage.show(sorted(room.things, key=lambda thing: not thing.name))  # so that a body's id is its row in `facts`
-    views = (_look(stage, facts, _aim(room, rng), rng) for _ in range(VIEWS))
+    views = (_look(stage, facts, aim(room, rng), rng) for _ in range(VIEWS))
     return [view for view in views if view]
 
 
-def _aim(room: Room, rng: Generator) -> Camera:
+def aim(room: Room, rng: Generator) -> Camera:
     """From across the room, from a robot's head, from its wrist, from beside the table, or from straight above."""
     subjects = [pick(rng, room.subjects)] if rng.random() < (0.7 if room.from_afar else 0.25) else room.subjects
     corners = np.concatenate([one.bounds for one in subjects])
@@ -61,7 +61,7 @@ def _look(stage: Stage, facts: Facts, camera: Camera, rng: Generator) -> Outline
         height / 2 / np.tan(np.radians(camera.fov / 2)),
     )
     up = optical[:, 2] + rng.normal(0, pick(rng, (0.005, 0.015, 0.04)), 3)
-    points, axes = _sensed(depth, focal, rng), level_axes(up / np.linalg.norm(up))
+    points, axes = sensed(depth, focal, rng), level_axes(up / np.linalg.norm(up))
 
     counts, boxes, rows = np.bincount(bodies.ravel() + 1, minlength=len(things) + 1)[1:], np.zeros((len(things), 4)), {}
     for at in np.flatnonzero(counts[: len(things)] >= LEAST_PIXELS).tolist():
@@ -133,7 +133,7 @@ def _roughened(mask: np.ndarray, box: tuple[int, int, int, int], rng: Generator)
     return np.asarray(moved & (places[1] >= left) & (places[1] < right) & (places[0] >= top) & (places[0] < bottom))
 
 
-def _sensed(depth: np.ndarray, focal: float, rng: Generator) -> np.ndarray:
+def sensed(depth: np.ndarray, focal: float, rng: Generator) -> np.ndarray:
     """(H, W, 3), with noise that grows with distance, waves, flying pixels, holes, and a shift against the colours."""
     height, width = depth.shape
 
