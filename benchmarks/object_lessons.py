@@ -82,7 +82,8 @@ def main() -> None:
 
     model, rows = phier.load(options.model), read_dataset(options.boxes)
     train, test = ([one for one in rows if one.split == split] for split in ("train", "test"))
-    facts = [one for one in read_dataset(options.boxes.parent) if one.split == "test"]
+    unshown = {one.image for one in test}
+    facts = [one for one in read_dataset(options.boxes.parent) if one.split == "test" and one.image in unshown]
     shown, asked = (list(cached_frames(model, some)) for some in (train, test))
 
     def taught(examples: Sequence[Sample]) -> dict[str, float]:
@@ -93,7 +94,7 @@ def main() -> None:
 
     few = [taught(drawn(train, 3, seed)) for seed in range(options.draws)]
     content = {
-        "images": {"train": len(train), "test": len(test)},
+        "images": {"train": len(train), "test": len(test), "with_facts": len(facts)},
         "draws": options.draws,
         "untaught": measure(model, test, asked, facts),
         "three": {key: float(np.mean([one[key] for one in few])) for key in few[0]},

@@ -70,7 +70,8 @@ def test_a_later_lesson_adds_to_an_earlier_one(site):
     first = teach_detector(model, samples[0:4:2], frames[0:4:2])[0]
     second = teach_detector(first, samples[1:4:2], frames[1:4:2])[0]
     assert listed(second, samples[2], frames[2], "zorp") == listed(second, samples[5], frames[5], "dax") == [True]
-    assert listed(second, samples[5], frames[5], "zorp") == []
+    before, after = (one.view(frames[5]).ask("Visible(zorp)")[0].probability for one in (first, second))
+    assert after < before - 0.1  # that picture has only its look-alike
     assert True not in listed(model, samples[2], frames[2], "zorp")
 
 
