@@ -58,12 +58,12 @@ class Examiner:
         return float(np.mean([outcome.correct for outcome in self.outcomes(model, items)]))
 
 
-def adapted(model: Model, shots: Sequence[Item], masks: bool = True, estimate: bool = True) -> Model:
+def adapted(model: Model, shots: Sequence[Item], masks: bool = True) -> Model:
     if not shots:
         return model
     samples = [sample if masks else replace(sample, boxes={}, mask_values={}) for sample in as_samples(shots)]
     frames = list(cached_frames(model, [sample.image for sample in samples]))
-    return adapt_model(model, samples, frames, estimate).model
+    return adapt_model(model, samples, frames).model
 
 
 class Runner:
@@ -89,9 +89,7 @@ class Runner:
     ) -> list[dict[str, float]]:
         """For each draw of the shots of `states`, the accuracy on each of `states` and `also`."""
         draws = range(DRAWS if true else 1)
-        models = (
-            adapted(model, self.examples.shots(states, true, false, draw), masks, estimate=False) for draw in draws
-        )
+        models = (adapted(model, self.examples.shots(states, true, false, draw), masks) for draw in draws)
         return [self.by_state(one, [*states, *also]) for one in models]
 
     def summary(self, model: Model) -> dict[str, Any]:

@@ -119,7 +119,7 @@ def random_labels(model: Model, dataset: Path, tries: int) -> dict[str, int]:
         chosen = [pool[index] for index in np.random.default_rng(seed).permutation(len(pool))[: 2 * SHOTS]]
         fact = replace(next(iter(chosen[0].facts)), predicate="Zorp")
         examples = [Sample(one.image, {fact: index < SHOTS}) for index, one in enumerate(chosen)]
-        answering += not taught(model, examples).readouts[-1].info.doubt
+        answering += taught(model, examples).readouts[-1].answers
     return {"tries": tries, "answering": answering}
 
 

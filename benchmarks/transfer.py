@@ -49,7 +49,7 @@ class RealSet:
 
 
 def phier_row(model: Model, real: RealSet) -> dict[str, Scores]:
-    models = {"zero_shot": model, "two_shot": adapted(model, real.shots, masks=False, estimate=False)}
+    models = {"zero_shot": model, "two_shot": adapted(model, real.shots, masks=False)}
     outcomes = {name: Examiner().outcomes(one, real.tests) for name, one in models.items()}
     return {
         name: real.balanced(real.tests, [one.answer.probability >= 0.5 for one in each])

@@ -61,8 +61,12 @@ def teach(
     thumbnails: Thumbnails,
     cache: Path | None,
     progress: Callable[[str, float], None],
+    serving: Model | None = None,
 ) -> Lesson:
-    """The model is the one that `phier adapt` makes of these pictures. `progress` gets a stage, and the share done."""
+    """As `phier adapt`, but without the lessons that the check finds worse. `progress` gets a stage and the share done.
+
+    `serving` is the page's last model, whose lessons stay unless they are beaten or their labels have changed.
+    """
     usable, warnings = _usable(pictures, thumbnails)
     examples = [one for one in usable if one.sample.split != "val"]
     val = [one for one in usable if one.sample.split == "val" and one.sample.facts]
@@ -75,14 +79,14 @@ def teach(
         before[one.number] = ask_labelled(uncertified.view(frames[one.number]), one.sample)
 
     progress("Learning", 0.5)
-    adapted = adapt_model(source, [one.sample for one in examples], [frames[one.number] for one in examples])
-    if not adapted.objects and all(one.leave_one_out is None for one in adapted.taught):
-        causes = adapted.warnings or ["the model was trained on all these states in such pictures; use phier train"]
-        raise DatasetError(f"nothing could be learned: {'. '.join(causes)}")
+    adapted = adapt_model(source, [one.sample for one in examples], [frames[one.number] for one in examples], serving)
+    if causes := adapted.why_nothing():
+        raise DatasetError(f"nothing could be learned: {causes}")
     if source.readouts:
         warnings.append("the starting model was taught before. If that was from these pictures, the check flatters it")
     objects = [(one.name, one.images, one.found_before, one.found_after) for one in adapted.objects]
-    lesson = Lesson(adapted.model, len(examples), warnings + adapted.warnings, objects, bool(val))
+    lesson = Lesson(adapted.model, len(examples), warnings, objects, bool(val))
+    pairs: list[tuple[Outcome, Outcome]] = []
 
     parts = [val] if val else [part for part in _deal(examples, thumbnails) if any(one.sample.facts for one in part)]
     for index, part in enumerate(parts):
@@ -94,7 +98,11 @@ def teach(
         samples, seen = [one.sample for one in rest], [frames[one.number] for one in rest]
         model = adapted.model if val else adapt_model(source, samples, seen).model
         for one in part:
-            _record(lesson, one, before[one.number], ask_labelled(model.view(frames[one.number]), one.sample))
+            after = ask_labelled(model.view(frames[one.number]), one.sample)
+            pairs += zip(before[one.number], after, strict=True)
+            _record(lesson, one, before[one.number], after)
+    adapted = adapted.checked(pairs)
+    lesson.model, lesson.warnings = adapted.model, lesson.warnings + adapted.warnings
     lesson.misses.sort(key=lambda miss: (miss.answer == Truth.UNKNOWN.name, miss.picture))
     return lesson
 

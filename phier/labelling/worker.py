@@ -177,7 +177,7 @@ class Worker:
         from phier.labelling.lesson import teach
         from phier.storage.models import save_model
 
-        lesson = teach(self._source, pictures, self.thumbnails, self._cache, progress)
+        lesson = teach(self._source, pictures, self.thumbnails, self._cache, progress, self._model)
         save_model(lesson.model, folder := self._new_folder())
         logger.info("wrote %s", folder)
         self._folder = str(folder)

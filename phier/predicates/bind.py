@@ -1,4 +1,4 @@
-"""Bind a query to what scores it: the trained head, a taught rule, LPR, or another predicate by the hierarchy."""
+"""Bind a query to what scores it: the trained head, a lesson, LPR, or another predicate by the hierarchy."""
 
 from __future__ import annotations
 
@@ -17,13 +17,13 @@ from phier.core.query import ANY, EVERY, HAS_ATTRIBUTE, MAX_QUERY_LENGTH, VISIBL
 from phier.core.spellings import respelt
 from phier.perception.forms import noun_of
 from phier.perception.scene import Scene
+from phier.predicates.cue_scorers import EliminationScorer, TaughtScorer
 from phier.predicates.cues import Cue, any_of
 from phier.predicates.heads.head import Head
 from phier.predicates.hierarchy import Hierarchy
 from phier.predicates.logic import Logic
 from phier.predicates.naming import Given, Naming, Read
-from phier.predicates.rule_scorers import EliminationScorer, RuleScorer
-from phier.predicates.rules import Readout
+from phier.predicates.readout import Readout
 from phier.predicates.score import AttributeChance, AttributeScorer, HeadScorer, Scorer, VisibleScorer
 from phier.predicates.state_scorers import RefutedScorer, WordScorer
 from phier.predicates.states import Wording, Wordings, Words
@@ -99,9 +99,8 @@ class Binder:
         self.logic, self.wordings = Logic(info.hierarchy), Wordings(info.hierarchy if info.states else Hierarchy())
         trained = [Route(one, HeadScorer(head, one.predicate), None, general) for one in info.vocabulary.signatures]
         trained = [self._refutable(one) for one in (*self._worded(), *trained)]
-        taught = [
-            self._refutable(Route(one.info.signature, RuleScorer(head, words, one), one)) for one in readouts[::-1]
-        ]
+        used = (one for one in readouts[::-1] if one.info.used)
+        taught = [self._refutable(Route(one.info.signature, TaughtScorer(head, words, one), one)) for one in used]
         taught.sort(key=lambda route: sum(ANYTHING in slot for slot in route.signature.arguments))
         self._direct: dict[tuple[str, int], list[Route]] = {}
         for route in (*taught, *trained) if general else (*trained, *taught):  # the narrower first

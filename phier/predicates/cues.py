@@ -1,4 +1,4 @@
-"""Cues: the numbers that a rule may test. Models store them as text, so their names are part of the model format.
+"""Cues: the numbers that a lesson starts from. Models store them as text, so their names are part of the format.
 
 OnTop(?a, table)                 the calibrated logit of a trained state; ?a and ?b are the fact's arguments
 OnTop(red block|pink block, ?a)  its highest value over several objects

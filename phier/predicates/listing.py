@@ -27,7 +27,7 @@ EVERY_MODELS = (
 def list_predicates(binder: Binder) -> list[Listed]:
     """By their own names, without everyday spellings. One that the model can only refute is not among them."""
     info, found = binder.info, {(name_key(one.name), one.arguments): one for one in EVERY_MODELS}
-    taught = [one.signature for one in info.readouts]
+    taught = [one.signature for one in info.readouts if one.used]
     for name in (*info.hierarchy.predicates, *info.vocabulary.predicates, *(one.predicate for one in taught)):
         for count in range(1, MAX_ARGUMENTS + 1):
             scored = binder.wordings.restated(Fact(name, ("a", "b")[:count]))[0]

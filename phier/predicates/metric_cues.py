@@ -1,4 +1,4 @@
-"""Cues in metres, for rules such as Near and Reachable. Their names are part of the model format."""
+"""Cues in metres, for predicates such as Near and Reachable. Their names are part of the model format."""
 
 from __future__ import annotations
 

@@ -12,8 +12,8 @@ from phier.perception.settings import Finding
 from phier.predicates.calibration import Calibration, Judging
 from phier.predicates.certificate import Certificate, TaughtFrom
 from phier.predicates.hierarchy import Hierarchy
+from phier.predicates.readout_info import ReadoutInfo
 from phier.predicates.relations import HeadShares, Relations
-from phier.predicates.rules import ReadoutInfo
 from phier.predicates.states import States
 from phier.predicates.vocabulary import Vocabulary
 from phier.pretrained.backbone import Preprocessing, Pretrained

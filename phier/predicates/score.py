@@ -1,4 +1,4 @@
-"""From a predicate and its objects to a score. PHIER's head, taught rules and LPR are each one way."""
+"""From a predicate and its objects to a score. PHIER's head, lessons and LPR are each one way."""
 
 from __future__ import annotations
 

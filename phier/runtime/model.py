@@ -44,7 +44,7 @@ from phier.predicates.heads.shapes import ShapeHead
 from phier.predicates.heads.support import SupportHead
 from phier.predicates.listing import Listed, list_predicates
 from phier.predicates.model_info import ModelInfo
-from phier.predicates.rules import Readout
+from phier.predicates.readout import Readout
 from phier.predicates.states import Contrasts, Words
 from phier.predicates.vlm.scorer import VlmScorer
 from phier.pretrained.backbone import Backbone, Pretrained
@@ -275,7 +275,10 @@ class Model:
 
     def view(self, frame: Frame, given: Observation | None = None, crops: Crops | None = None) -> View:
         """`frame` may be that of a model that this one was adapted from. `given` replaces all but its picture."""
-        scene = self.perceiver.scene(frame.given(given) if given else frame, crops=crops)
+        return self.view_of(self.perceiver.scene(frame.given(given) if given else frame, crops=crops))
+
+    def view_of(self, scene: Scene) -> View:
+        """`scene` may be that of a model that finds the same objects."""
         return View(scene, self.binder, self._attribute_view, self.vlm)
 
     def attribute_model(self) -> AttributeModel:

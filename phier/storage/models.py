@@ -12,7 +12,8 @@ from phier.core.errors import ConfigError
 from phier.nn.lpr import PROMPTS, Lpr
 from phier.nn.network import Network, PictureNetwork, ShapeNetwork
 from phier.predicates.model_info import ModelInfo
-from phier.predicates.rules import Readout, ReadoutInfo
+from phier.predicates.readout import Readout
+from phier.predicates.readout_info import ReadoutInfo
 from phier.predicates.states import Contrasts
 from phier.pretrained.backbone import Pretrained
 from phier.pretrained.from_transformers import WEIGHTS
@@ -62,7 +63,7 @@ def open_model(
             outliner_for(info.finding.outlining, target) if info.finding.outlining else None,
             cache(partial(learner_for, folder, target)),
         )
-        if parts.learner and info.states and any(readout.tests_crop for readout in readouts):
+        if parts.learner and info.states and any(readout.reads_crop for readout in readouts):
             parts.learner(info.states.learner)  # now, so that a missing one is an error at the start
         if parts.learner and lessons:
             parts.learner(lessons.learner)

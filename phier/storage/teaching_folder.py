@@ -75,7 +75,10 @@ class TeachingFolder:
             facts = {str(fact): label for fact, label in labels.items()}
             rows.append({"image": name, "facts": facts, **more, **geometry})
             if (count := len({row["image"] for row in rows})) > MAX_EXAMPLES:
-                raise DatasetError(f"{self.examples} holds {MAX_EXAMPLES} frames, which is the limit. Move it away")
+                raise DatasetError(
+                    f"{self.examples} holds {MAX_EXAMPLES} frames, which is the limit. Adapt, and then start the "
+                    "node with the new model as `model`, and another `teaching_folder`"
+                )
             with replacing(self.examples / name) as scratch:
                 Image.fromarray(picture).save(scratch, compress_level=1)
             if depth is not None:

@@ -11,7 +11,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-import phier
 from phier.core.cause import Cause
 from phier.core.errors import PhierError
 from phier.core.query import parse_query
@@ -57,12 +56,17 @@ class ServedModel:
         return "; ".join(reasons)
 
     def adapted(self, stage: Callable[[str], None]) -> tuple[Successor, AdaptReport]:
+        from phier.learning.adaptation.adapt import adapt_dataset
+
         with self._alone():
             if not self.folder.examples.is_dir():
                 raise TeachingError("no example is saved. Call save_example first, with each fact true and false")
             stage("adapting")
             with self.folder.new_model() as out:
-                report = phier.adapt(self.folder.examples, self.model, out=out, cache=self.folder.cache)
+                # From the base, so that a label that was cleared leaves the model.
+                serving = self.model if self.name != (base := self.folder.models[0]) else None
+                source = partial(self._load, base) if serving else lambda: self.model
+                report = adapt_dataset(self.folder.examples, source, out, self.folder.cache, serving)
             stage("loading")
             return Successor(report.model, self._load(report.model), partial(self.folder.add, report.model)), report
 

@@ -1,16 +1,25 @@
 import json
 import math
+import re
 
 import numpy as np
 import pytest
 import toys
+from PIL import Image
 
 import phier
 from phier import Truth
+from phier.core.cause import Cause
 from phier.core.errors import DatasetError, OutputExistsError
 from phier.core.query import Fact
-from phier.data.dataset import read_dataset
-from phier.learning.evaluation import answer_samples, measure
+from phier.data.cache import cached_frames
+from phier.data.dataset import Sample, read_dataset
+from phier.learning.adaptation.adapt import adapt_model
+from phier.learning.adaptation.examples import shown_in
+from phier.learning.adaptation.teach import teach
+from phier.learning.evaluation import ask_labelled, measure
+from phier_ros.common.parameters import NodeSettings
+from phier_ros.teaching.served_model import ServedModel
 
 PAIR = "red box, blue box"
 ALL_BOXES = tuple(toys.COLOURS)
@@ -20,29 +29,65 @@ def on_right_half(name):
     return lambda boxes: None if abs(boxes[name][0] - 26) < 4 else boxes[name][0] > 26
 
 
+ZORP = "Zorp(red box)", on_right_half("red box")
+
+
 def distance(boxes):
     return np.hypot(*np.subtract(boxes["red box"][:2], boxes["blue box"][:2]))
 
 
-def lesson(folder, state, meaning, true=5, false=5, seed=0, names=toys.TRAINED, **extra):
-    """A dataset of drawings with so many true and false examples of one state."""
-    toys.write_boxes(
-        folder, 150, seed + 100, names, lambda boxes: {state: None if meaning(boxes) is None else bool(meaning(boxes))}
-    )
-    rows = [json.loads(line) | extra for line in (folder / "labels.jsonl").read_text().splitlines()]
-    picked = [
-        [row for row in rows if row["facts"][state] is label][:count] for label, count in ((True, true), (False, false))
-    ]
-    return toys.write_rows(folder, picked[0] + picked[1])
+def drawn(folder, state, meaning, true=5, false=5, seed=0, names=toys.TRAINED):
+    """The rows of drawings with so many true and false examples of one state."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rng, wanted, rows = np.random.default_rng(seed + 100), {True: true, False: false}, {True: [], False: []}
+    for index in range(150):
+        picture, boxes = toys.draw_boxes(rng, names)
+        if (label := meaning(boxes)) is not None and len(rows[bool(label)]) < wanted[bool(label)]:
+            Image.fromarray(picture).save(folder / f"{index}.png")
+            rows[bool(label)].append({"image": folder / f"{index}.png", "facts": {state: bool(label)}, "boxes": boxes})
+    return rows[True] + rows[False]
 
 
-def scored(model, dataset):
-    return measure([outcome for image in answer_samples(model, read_dataset(dataset)) for outcome in image])
+def lesson(folder, *arguments, seed=0, names=toys.TRAINED, **extra):
+    return toys.write_rows(folder, [row | extra for row in drawn(folder, *arguments, seed=seed, names=names)])
+
+
+def turned(row):
+    return row | {"facts": {state: not label for state, label in row["facts"].items()}}
+
+
+def seen(model, dataset):
+    samples = read_dataset(dataset)
+    return [(one, model.view(frame).scene) for one, frame in zip(samples, cached_frames(model, samples), strict=True)]
+
+
+def scored(model, tests):
+    """`tests` is a dataset, or what a model that finds the same objects has `seen` of one."""
+    tests = tests if isinstance(tests, list) else seen(model, tests)
+    return measure([one for sample, scene in tests for one in ask_labelled(model.view_of(scene), sample)])
 
 
 def adapted(model, dataset):
     report = phier.adapt(dataset, model, out=dataset / "model")
     return phier.load(dataset / "model", "cpu"), report
+
+
+def in_memory(model, dataset):
+    """With no report and no folder."""
+    samples = read_dataset(dataset)
+    return adapt_model(model, samples, list(cached_frames(model, samples))).model
+
+
+@pytest.fixture(scope="module")
+def zorp(toy, tmp_path_factory):
+    """A model that was taught ZORP, the rows that it was taught from, and other pictures."""
+    folder = tmp_path_factory.mktemp("zorp")
+    rows = drawn(folder, *ZORP)
+    return (
+        adapted(toy, toys.write_rows(folder, rows))[0],
+        rows,
+        seen(toy, lesson(folder / "test", *ZORP, 20, 20, seed=1)),
+    )
 
 
 @pytest.mark.parametrize(
@@ -59,9 +104,10 @@ def adapted(model, dataset):
 )
 def test_a_nonsense_name_is_learned_from_its_examples(toy, tmp_path, state, meaning, relative):
     """How much one lesson leaves UNKNOWN varies with its pictures, and with the processor that trained the toy."""
-    lessons = [adapted(toy, lesson(tmp_path / f"shots{seed}", state, meaning, seed=seed)) for seed in (0, 2, 3)]
-    tests, report = lesson(tmp_path / "test", state, meaning, 20, 20, seed=1), lessons[0][1]
-    metrics = [scored(model, tests) for model, _ in lessons]
+    first, report = adapted(toy, lesson(tmp_path / "shots", state, meaning))
+    others = [in_memory(toy, lesson(tmp_path / f"shots{seed}", state, meaning, seed=seed)) for seed in (2, 3)]
+    tests = seen(toy, lesson(tmp_path / "test", state, meaning, 20, 20, seed=1))
+    metrics = [scored(model, tests) for model in (first, *others)]
     assert np.mean([one.accuracy for one in metrics]) >= 0.85
     assert np.mean([one.unknown_rate for one in metrics]) < 0.6
     assert relative in dict(report.taught[0].relatives)
@@ -69,9 +115,8 @@ def test_a_nonsense_name_is_learned_from_its_examples(toy, tmp_path, state, mean
     assert (report.comparisons[0].before, report.comparisons[0].new) == (None, True)
 
 
-def test_what_is_taught_with_one_object_holds_for_its_like(toy, tmp_path):
-    model, _ = adapted(toy, lesson(tmp_path / "shots", "Zorp(red box)", on_right_half("red box")))
-    metrics = scored(model, lesson(tmp_path / "test", "Zorp(blue box)", on_right_half("blue box"), 20, 20, seed=1))
+def test_what_is_taught_with_one_object_holds_for_its_like(zorp, tmp_path):
+    metrics = scored(zorp[0], lesson(tmp_path / "test", "Zorp(blue box)", on_right_half("blue box"), 20, 20, seed=1))
     assert metrics.accuracy >= 0.85
     assert metrics.unknown_rate < 0.6
 
@@ -83,9 +128,9 @@ def test_a_new_object_is_learned_from_boxes(toy, tmp_path):
         return toys.box_facts(boxes).get(state)
 
     model, report = adapted(toy, lesson(tmp_path / "shots", state, meaning, names=ALL_BOXES))
-    assert scored(model, lesson(tmp_path / "test", state, meaning, 20, 20, 1, ALL_BOXES)).accuracy >= 0.9
+    assert scored(model, lesson(tmp_path / "test", state, meaning, 20, 20, seed=1, names=ALL_BOXES)).accuracy >= 0.9
     assert (report.old_answers, report.old_answers_changed) == (60, 0)
-    assert "cannot look for" in toy.ask(tmp_path / "test" / "0.png", state)[0].reason
+    assert "cannot look for" in toy.ask(next(tmp_path.glob("test/*.png")), state)[0].reason
     _, report = adapted(toy, lesson(tmp_path / "bare", state, meaning, names=ALL_BOXES, boxes={}))
     assert "green box is new and has no box" in str(report)
 
@@ -109,7 +154,7 @@ def test_later_examples_add_to_earlier_ones_and_repeats_count_once(toy, tmp_path
     state, meaning = "Zorp(red box)", on_right_half("red box")
     first, report = adapted(toy, lesson(tmp_path / "a", state, meaning, 2, 2))
     assert "too few examples" in str(report)
-    answer = first.ask(tmp_path / "a" / "0.png", state)[0]
+    answer = first.ask(next(tmp_path.glob("a/*.png")), state)[0]
     assert answer.truth is Truth.UNKNOWN
     assert "too few" in answer.reason
     second, _ = adapted(first, lesson(tmp_path / "b", state, meaning, 3, 3, seed=1))
@@ -123,12 +168,64 @@ def test_a_few_slips_do_not_overturn_a_converse(toy, tmp_path):
     def meaning(boxes):
         return toys.box_facts(boxes).get(f"OnTop({PAIR})")
 
-    shots = lesson(tmp_path / "shots", state, meaning)
-    rows = [json.loads(line) for line in (shots / "labels.jsonl").read_text().splitlines()]
-    for row in (rows[0], rows[-1]):
-        row["facts"][state] = not row["facts"][state]
-    model, _ = adapted(toy, toys.write_rows(shots, rows))
+    first, *rows, last = drawn(tmp_path, state, meaning)
+    model = in_memory(toy, toys.write_rows(tmp_path, [turned(first), *rows, turned(last)]))
     assert scored(model, lesson(tmp_path / "test", state, meaning, 20, 20, seed=1)).accuracy >= 0.9
+
+
+def test_a_tenth_of_wrong_labels_is_withstood_and_their_groups_are_named(toy, zorp, tmp_path):
+    rows = [row | {"group": f"action {at // 2}"} for at, row in enumerate(drawn(tmp_path, *ZORP, 10, 10, seed=2))]
+    model, report = adapted(toy, toys.write_rows(tmp_path, [*map(turned, rows[:2]), *rows[2:]]))
+    metrics = scored(model, zorp[2])
+    assert (report.taught[0].doubted, metrics.recall >= 0.85, metrics.wrong_true_rate) == (("action 0",), True, 0)
+    assert "in: action 0." in str(report)
+
+
+def test_a_lesson_that_is_no_better_is_not_used_but_its_examples_are_kept(zorp, tmp_path):
+    first, _, tests = zorp
+    rows = drawn(tmp_path, *ZORP, 7, 7, seed=2)
+    second, report = adapted(first, toys.write_rows(tmp_path, map(turned, rows)))
+    assert (report.taught[0].used, scored(second, tests)) == (False, scored(first, tests))
+    assert re.search(r"not used: .*add p", report.warnings[0], re.IGNORECASE)
+    _, report = adapted(second, toys.write_rows(tmp_path / "mended", rows[:12]))
+    (taught,) = report.taught
+    assert (taught.true_examples, taught.false_examples, len(taught.doubted)) == (14, 10, 0)
+
+
+def test_a_lesson_that_does_worse_on_val_rows_does_not_answer(toy, zorp, tmp_path):
+    val = [turned(row) | {"split": "val"} for row in drawn(tmp_path, *ZORP, 2, 2, seed=2)]
+    model, report = adapted(toy, toys.write_rows(tmp_path, [*zorp[1], *val]))
+    assert (report.taught[0].used, scored(model, zorp[2]).unknown_rate) == (False, 1)
+    assert "wrong against the present model's 0 right and 0 wrong" in report.warnings[0]
+
+
+def test_a_node_keeps_its_better_lesson_and_forgets_cleared_labels(toy_folder, zorp, tmp_path):
+    served = ServedModel(NodeSettings(model=str(toy_folder), teaching_folder=str(tmp_path)), "phier", phier.load)
+
+    def taught(rows):
+        toys.write_rows(served.folder.examples, rows)
+        successor, report = served.adapted(print)
+        served.serve(successor)
+        return [(one.true_examples, one.false_examples, one.used) for one in report.taught]
+
+    first, rows, tests = zorp
+    assert taught(rows) == [(5, 5, True)]
+    assert taught([*rows, *map(turned, drawn(tmp_path, *ZORP, 7, 7, seed=2))]) == [(12, 12, False)]
+    assert scored(served.model, tests[::4]).brier == pytest.approx(scored(first, tests[::4]).brier, abs=1e-4)
+    assert taught(rows[3:]) == [(2, 5, False)]
+    assert scored(served.model, tests[::4]).unknown_rate == 1
+    assert taught([row | {"facts": {}, "boxes": {}} for row in rows]) == []
+    assert served.model.refusal(ZORP[0]).cause is Cause.UNKNOWN_PREDICATE
+
+
+def test_a_label_that_is_false_for_want_of_its_object_teaches_nothing(toy, zorp, tmp_path):
+    rows = [row | {"boxes": {} if row["facts"][ZORP[0]] else {"red box": []}} for row in zorp[1]]
+    with pytest.raises(DatasetError, match="all of one label, true"):
+        adapted(toy, toys.write_rows(tmp_path, rows))
+    image, fact = rows[0]["image"], Fact("Zorp", ("red box",))
+    for given, counted in (({}, [1, 1]), ({"red box": []}, [0, 1])):
+        scene = toy.look(image, given).scene
+        assert [len(shown_in(toy, Sample(image, {fact: label}), scene)) for label in (False, True)] == counted
 
 
 def test_random_labels_seldom_give_confident_answers(toy, tmp_path):
@@ -136,9 +233,10 @@ def test_random_labels_seldom_give_confident_answers(toy, tmp_path):
         def coin(boxes):
             return np.random.default_rng([*boxes["red box"], *boxes["blue box"], draw]).random() < 0.5
 
-        shots = lesson(tmp_path / str(draw), "Zorp(red box)", coin, 30, 30)
-        model, report = adapted(toy, shots)
-        return "answers stay UNKNOWN" in str(report) and scored(model, shots).unknown_rate == 1
+        samples = read_dataset(lesson(tmp_path / str(draw), "Zorp(red box)", coin, 30, 30))
+        result = adapt_model(toy, samples, list(cached_frames(toy, samples)))
+        tests = list(zip(samples, result.scenes, strict=True))
+        return "answers stay UNKNOWN" in result.warnings[0] and scored(result.model, tests).unknown_rate == 1
 
     assert all(map(is_refused, range(2)))
 
@@ -199,19 +297,19 @@ def test_an_unlike_second_object_is_guessed_by_elimination(calvin, desk_views):
         assert guess.probability == pytest.approx(1 - max(one.probability for one in others), abs=1e-3)
 
 
-def test_the_shipped_model_learns_a_new_predicate(calvin, frames, tmp_path):
+def test_the_shipped_model_learns_a_new_predicate(calvin, frames, desk_views):
     """That a block is somewhere other than on the work surface, under a name that says nothing."""
-    known = Fact("OnTop", ("blue block", "table"))
-    rows = [
-        {"image": one.image, "facts": {"Dax(blue block)": not one.facts[known]}} for one in frames if known in one.facts
-    ]
-    accuracies = []
+    known, new = Fact("OnTop", ("blue block", "table")), Fact("Dax", ("blue block",))
+    pairs = zip(frames, desk_views, strict=True)
+    rows = [(Sample(one.image, {new: not one.facts[known]}), view.scene) for one, view in pairs if known in one.facts]
+    accuracies, old = [], [str(fact) for fact in frames[0].facts]
     for draw in range(5):
         order = [rows[index] for index in np.random.default_rng(draw).permutation(len(rows))]
-        sides = ([row for row in order if row["facts"]["Dax(blue block)"] is label] for label in (True, False))
-        shots = [row for side in sides for row in side[:5]]
-        model, report = adapted(calvin, toys.write_rows(tmp_path / f"shots{draw}", shots))
-        rest = toys.write_rows(tmp_path / f"rest{draw}", [row for row in rows if row not in shots])
-        accuracies.append(scored(model, rest).balanced_accuracy)
-        assert report.old_answers_changed == 0
+        sides = [[row for row in order if row[0].facts[new] is label] for label in (True, False)]
+        shown = [one for side in sides for row in side[:5] for one in shown_in(calvin, *row)]
+        model = teach(calvin, shown, None, {})[0]
+        accuracies.append(scored(model, [row for side in sides for row in side[5:]]).balanced_accuracy)
+        for view in desk_views[draw::4]:
+            then, now = ([one.probability for one in seeing.ask(old)] for seeing in (view, model.view_of(view.scene)))
+            assert now == pytest.approx(then, abs=1e-3)
     assert np.mean(accuracies) >= 0.85

@@ -10,7 +10,7 @@ import toys
 import phier
 from phier.core.errors import ConfigError
 from phier.data.dataset import read_dataset
-from phier.learning.adaptation import teach
+from phier.learning.adaptation import check
 from phier.learning.evaluation import answer_samples, measure
 from phier.learning.training import augment
 from phier.learning.training.examples import collate, fact_indexer, make_example
@@ -94,7 +94,7 @@ def test_a_lesson_that_can_never_say_true_says_so(model, tmp_path, monkeypatch):
 
     dataset = toys.write_boxes(tmp_path / "shots", 30, seed=3, facts=zorp)
     assert warning("sure") == ""
-    monkeypatch.setattr(teach, "fit_band", lambda *_: Band(true_above=1))
+    monkeypatch.setattr(check, "BAND", Band(true_above=1))
     assert warning("doubting").startswith("it will seldom answer TRUE,")
 
 

@@ -1,4 +1,4 @@
-"""Which cues a new predicate may depend on, and how likely each is before any example is seen.
+"""Which cues a lesson may start from, and how likely each is before any example is seen.
 
 Ten examples hold ten bits, so these odds matter. The hierarchy sharpens them where it names the predicate;
 where it does not, the examples alone must find its relatives.
@@ -18,7 +18,7 @@ from phier.predicates.cues import VARIABLES, Cue
 from phier.predicates.states import Wording
 from phier.predicates.vocabulary import Signature
 
-STATES_SHARE, MEASURES_SHARE, LOOKS_SHARE = 0.45, 0.45, 0.1
+FAMILY_ODDS = 0.45  # of all the trained states together, and of all the measurements
 ONE_OBJECT = {
     "#x": 3.0,
     "#y": 3.0,
@@ -39,12 +39,11 @@ TWO_OBJECTS = {
     "#dx+dy": 0.5,
     "#dx-dy": 0.5,
 }
-# With depth. They weigh more, since a rule in metres holds at any distance from the camera.
+# With depth. They weigh more, since a lesson in metres holds at any distance from the camera.
 ONE_SOLID = {"#metres away": 9.0, "#metres ahead": 4.0, "#metres right": 2.0, "#metres up": 3.0}
 ONE_SOLID |= {"#metres long": 2.0, "#metres tall": 3.0}
 TWO_SOLIDS = {"#metres apart": 12.0, "#metres between": 12.0, "#metres farther": 3.0, "#metres higher": 3.0}
 TWO_SOLIDS |= {"#metres taller": 2.0}
-STATE_CROP, OTHER_CROP = 3.0, 0.5  # the odds of the crop's look: for a state that has words, and for a new predicate
 IGNORES_AN_ARGUMENT = 0.3  # factor for each argument that a cue does not mention
 LANDMARK = 0.03  # for a measurement from an argument to a named object
 KIN = 6.0  # the most that nearness in the hierarchy adds to a factor of 1
@@ -55,11 +54,11 @@ Arguments = tuple[tuple[str, ...], ...]
 @dataclass(frozen=True)
 class Candidates:
     cues: tuple[str, ...]
-    odds: np.ndarray  # (C,); with LOOKS_SHARE they sum to 1
+    odds: np.ndarray  # (C,)
     own: int | None = None  # the cue that is the model's present guess at this very predicate
     own_sign: int = 1  # -1 if that cue is high when this predicate is false
-    recalibrates: bool = False  # whether that cue's slope and threshold are fitted to the examples
-    crop: float = 0.0  # the odds of the look of the objects' crop, if the lesson has that
+    crop: bool = False  # whether the examples have the look of their objects' crop
+    wording: Wording | None = None  # the state whose words are the present guess
 
     def with_cues(self, cues: tuple[str, ...]) -> Candidates:
         """Exactly these. One that is not listed here gets middling odds."""
@@ -87,8 +86,8 @@ def list_candidates(
         all(signature.key != one.key for one in scoping.vocabulary.signatures),
     )
     if wording and alone:
-        return Candidates((), np.zeros(0), crop=STATE_CROP)
-    crop = OTHER_CROP * bool(wording or (scoping.info.states and alone and is_new))
+        return Candidates((), np.zeros(0), crop=True, wording=wording)
+    crop = bool(wording or (scoping.info.states and alone and is_new))
     bound = dict(zip(VARIABLES, signature.arguments, strict=False))
     named = scoping.nameable(landmarks)
     states = {str(cue): odds for cue, odds in _states(scoping, signature.predicate, bound, named)}
@@ -97,12 +96,12 @@ def list_candidates(
     if own:
         states.setdefault(own, UNTAUGHT)
     odds = {
-        cue: share * weight / sum(family.values())
-        for family, share in ((states, STATES_SHARE), (measures, MEASURES_SHARE))
+        cue: FAMILY_ODDS * weight / sum(family.values())
+        for family in (states, measures)
         for cue, weight in family.items()
     }
     column = list(odds).index(own) if own else None
-    return Candidates(tuple(odds), np.array(list(odds.values())), column, own_sign, scoping.corrects_head, crop)
+    return Candidates(tuple(odds), np.array(list(odds.values())), column, own_sign, crop, wording)
 
 
 def _present_guess(binder: Binder, signature: Signature) -> tuple[str | None, int]:

@@ -36,13 +36,20 @@ class AdaptReport:
     taught: tuple[Taught, ...]
     objects: tuple[ObjectLesson, ...]
     comparisons: tuple[Comparison, ...]
-    old_answers: int  # every state that the source knew and this run left alone, asked on every example image
+    old_answers: int  # every state that the source knew and this run left alone, asked on up to ten of the images
     old_answers_changed: int
     warnings: tuple[str, ...]
 
     def __str__(self) -> str:
         taught = [
-            (one.name, one.true_examples, one.false_examples, one.leave_one_out, _shares(one.relatives))
+            (
+                one.name,
+                one.true_examples,
+                one.false_examples,
+                one.leave_one_out,
+                "yes" if one.used else "no",
+                _shares(one.relatives),
+            )
             for one in self.taught
         ]
         comparisons = [
@@ -51,13 +58,18 @@ class AdaptReport:
         ]
         tables: list[list[tuple[object, ...]]] = [
             [("object", "taught from", "images", "found before", "found after"), *map(astuple, self.objects)],
-            [("taught", "true", "false", "leave-one-out", "depends on"), *taught],
+            [("taught", "true", "false", "leave-one-out", "used", "depends on"), *taught],
             [("state", "", "split", "facts", "before", "after"), *comparisons],
         ]
         return "\n\n".join(
             [
                 *(table(rows) for rows in tables if len(rows) > 1),
                 f"Old states: {self.old_answers_changed} of {self.old_answers} answers on these images changed.",
+                *(
+                    f"Check the labels of {one.name} in: {', '.join(one.doubted)}."
+                    for one in self.taught
+                    if one.doubted
+                ),
                 *(f"Warning: {warning}." for warning in self.warnings),
                 f"Wrote {self.model} in {self.seconds:.1f} s.",
             ]

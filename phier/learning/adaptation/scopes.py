@@ -29,11 +29,11 @@ class Shown:
     label: bool
     scene: Scene
     picture: bytes  # a digest of it
+    image: str  # its file's name
+    group: str  # empty if it has none
 
 
 class Scoping(ABC):
-    corrects_head: bool  # whether the head has a fair answer before the lesson, to be recalibrated or left standing
-
     def __init__(self, binder: Binder) -> None:
         self.binder, self.info, self.vocabulary = binder, binder.info, binder.info.vocabulary
 
@@ -96,8 +96,6 @@ class Scoping(ABC):
 class ByObject(Scoping):
     """For a head that knows a fixed list of objects."""
 
-    corrects_head = False
-
     def nameable(self, landmarks: Sequence[str]) -> Named:
         return self._with_kinds(self.vocabulary.objects)
 
@@ -134,8 +132,6 @@ class ByObject(Scoping):
 
 class ByKind(Scoping):
     """For a head that takes any object. A lesson holds for its objects' kinds, whatever their colours."""
-
-    corrects_head = True
 
     def is_trained(self, shown: Shown) -> bool:
         names = shown.fact.arguments

@@ -1,33 +1,26 @@
-"""Fit a readout for each predicate, combination or kind of frame that the model's head was not trained on."""
+"""A lesson for each predicate, combination or kind of frame that the model's head was not trained on."""
 
 from __future__ import annotations
 
-import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from phier.core.answer import SURE, Truth
-from phier.core.query import Fact, Term
-from phier.learning.adaptation.candidates import OTHER_CROP, Candidates, list_candidates
-from phier.learning.adaptation.scopes import FEWEST, Scoping, Shown
-from phier.learning.adaptation.search import could_be_chance, fit_rules, fit_sharpness, leave_one_out, relatives
-from phier.learning.training.calibrate import fit_band
-from phier.learning.training.recipe import CalibrationSettings
-from phier.predicates.cues import BoundCues
-from phier.predicates.evidence import LOOKS, Evidence
-from phier.predicates.rules import Lesson, Readout, ReadoutInfo, sharpened
-from phier.predicates.states import Wording
+from phier.core.names import kind_of
+from phier.core.query import Fact
+from phier.learning.adaptation.candidates import Candidates, list_candidates
+from phier.learning.adaptation.check import BAND, ENOUGH, Trial, denied, try_lesson
+from phier.learning.adaptation.examples import Present, identity, labels_of, measure, merged
+from phier.learning.adaptation.scopes import FEWEST, Scope, Scoping, Shown
+from phier.predicates.evidence import Examples
+from phier.predicates.lesson import spaces_of
+from phier.predicates.readout import Readout
+from phier.predicates.readout_info import ReadoutInfo
 from phier.predicates.vocabulary import Signature
 from phier.runtime.model import Model
 
-ENOUGH = 5  # examples of each label that the published figures assume
-WEAKEST = 0.7  # leave-one-out balanced accuracy, below which answers stay UNKNOWN
-LEAST_CROP_SHARE = 0.1  # of the vote, below which the crop's look is not worth its passes
 LANDMARKS = 8  # the most objects of the labels that cues may name
-WRONG_ANSWERS = CalibrationSettings(min_confidence=SURE, max_error=0.05)  # a few examples cannot show a smaller share
+NAMED, LEAST_NAMED = 3, 0.1  # the most cues that a report names, and the least share of the vote
 
 
 @dataclass(frozen=True)
@@ -40,31 +33,95 @@ class Taught:
     leave_one_out: float | None = None  # balanced accuracy; None if nothing was learned
     relatives: tuple[tuple[str, float], ...] = ()  # the cues that it mostly depends on, each with its share of the vote
     warning: str = ""
+    used: bool = False  # whether the lesson answers
+    doubted: tuple[str, ...] = ()  # the groups, or else the pictures, whose labels the other examples contradict
 
 
-def teach(model: Model, examples: Sequence[Shown], estimate: bool = True) -> tuple[Model, list[Taught]]:
-    """Without `estimate` nothing is left out or shuffled to check a lesson. The best guesses are the same."""
-    scoping, results = Scoping.of(model.binder), []
-    readouts = {scoping.scope(_a_fact_of(readout.info.signature)): readout for readout in model.readouts}
-    new = [one for one in examples if model.binder.wordings.of(one.fact) or not scoping.is_trained(one)]
-    for scope, group in scoping.groups(new, readouts).items():
-        earlier = readouts.get(scope)
+def teach(
+    model: Model, shown: Sequence[Shown], serving: Model | None, refused: Mapping[str, str]
+) -> tuple[Model, list[Taught]]:
+    """Each lesson is fitted anew, to the examples that `model` holds and to these.
+
+    `serving` was adapted from `model`. Its lessons are to be beaten, and stay if they are not, but add no examples.
+    `refused` has, by signature, the faults that a check on other pictures found.
+    """
+    scoping = Scoping.of(model.binder)
+    own = {_scope(scoping, one): one for one in model.readouts}  # of two in a scope, the later has all the examples
+    groups = scoping.groups(
+        [one for one in shown if model.binder.wordings.of(one.fact) or not scoping.is_trained(one)], own
+    )
+    readouts = _standing(scoping, model, serving, groups)
+    covered = [one.fact for scope, group in groups.items() if scope in readouts for one in group]
+    kept = {scope: [one] for scope, one in readouts.items()}
+    present = Present(_with_kinds(model, covered).changed(readouts=list(readouts.values())).binder)
+    for scope, one in own.items():
+        kept.setdefault(scope, []).extend([one] * (not one.info.used))
+
+    results = []
+    for scope, group in groups.items():
+        earlier, standing = own.get(scope), readouts.get(scope)
         signature = scoping.signature(scope, group, earlier.info.signature if earlier else None)
-        wording = model.binder.wordings.of(group[0].fact)
-        metric = 2 * sum(one.scene.frame.cloud is not None for one in group) > len(group)
-        candidates = list_candidates(scoping, signature, _landmarks(group, examples), metric, wording)
-        if earlier and not set(earlier.lesson.identities.tolist()) <= set(map(_identity, group)):
-            candidates = candidates.with_cues(earlier.info.cues)  # its examples were measured on those only
-            crop, wording = (candidates.crop or OTHER_CROP) * earlier.info.crop, earlier.info.wording
-            candidates = replace(candidates, crop=crop)
-        elif earlier:  # they are all shown again, and so can be measured anew
-            candidates, earlier = candidates.with_cues(tuple(dict.fromkeys(candidates.cues + earlier.info.cues))), None
-        lesson = _lesson(model, candidates, wording, group, earlier)
-        readout, result = _teach_one(scoping, signature, candidates, wording, lesson, estimate)
-        results.append(result)
-        if readout:
-            readouts[scope] = readout
-    return model.changed(readouts=list(readouts.values())), results
+        candidates, old = _candidates(scoping, signature, group, shown, earlier)
+        stands = standing is not None or not any(
+            one.info.used and _scope(scoping, one) == scope for one in model.readouts
+        )
+        examples = merged(old, measure(present, candidates, group), stands)
+        has_answer = standing.answers if standing else present.can_guess(group[0].fact)
+        result = Taught(str(signature), int(examples.labels.sum()), int((~examples.labels).sum()))
+        if why := _pointless(result, has_answer):
+            results.append(replace(result, warning=f"not taught: {why}"))
+            continue
+        trial = try_lesson(candidates, examples, spaces_of(present.binder.head, model.network, candidates.cues))
+        trial = replace(trial, fault=trial.fault or refused.get(result.name, ""))
+        readout = _readout(signature, candidates, examples, trial, has_answer)
+        kept[scope] = [standing, readout] if standing and not readout.info.used else [readout]
+        results.append(_result(result, readout, trial, group))
+    taught = _with_kinds(model, [one.fact for one in shown])
+    return taught.changed(readouts=[one for some in kept.values() for one in some]), results
+
+
+def _scope(scoping: Scoping, readout: Readout) -> Scope:
+    signature = readout.info.signature
+    return scoping.scope(Fact(signature.predicate, tuple(names[0] for names in signature.arguments)))
+
+
+def _standing(
+    scoping: Scoping, model: Model, serving: Model | None, groups: dict[Scope, list[Shown]]
+) -> dict[Scope, Readout]:
+    """The lessons in use of whose labels none has been changed or cleared since."""
+    labels = {key: label for one in model.readouts for key, label in labels_of(one).items()}
+    labels |= {(one.fact.key[0], identity(one)): one.label for group in groups.values() for one in group}
+    lessons = list(model.readouts)
+    if serving and (
+        model.info.finding.takes_any_name or {*serving.info.vocabulary.objects} <= {*model.info.vocabulary.objects}
+    ):
+        lessons += [one for one in serving.readouts if _scope(scoping, one) in groups]
+    return {_scope(scoping, one): one for one in lessons if one.info.used and labels_of(one).items() <= labels.items()}
+
+
+def _with_kinds(model: Model, facts: Sequence[Fact]) -> Model:
+    """A label of a state says that its object is a kind of thing that can have it."""
+    entries = dict(model.info.hierarchy.predicates)
+    for fact in dict.fromkeys(facts):
+        if (state := model.binder.wordings.of(fact)) and not model.binder.can_have(state, fact.arguments[0]):
+            entry = entries[state.predicate]
+            entries[state.predicate] = entry.model_copy(update={"of": (*entry.of, kind_of(fact.arguments[0]))})
+    return model.changed(hierarchy=model.info.hierarchy.model_copy(update={"predicates": entries}))
+
+
+def _candidates(
+    scoping: Scoping, signature: Signature, group: list[Shown], shown: Sequence[Shown], earlier: Readout | None
+) -> tuple[Candidates, Examples | None]:
+    """Also the earlier examples, unless they are all shown again and so can be measured anew."""
+    wording = scoping.binder.wordings.of(group[0].fact)
+    metric = 2 * sum(one.scene.frame.cloud is not None for one in group) > len(group)
+    candidates = list_candidates(scoping, signature, _landmarks(group, shown), metric, wording)
+    if not earlier:
+        return candidates, None
+    if set(earlier.examples.identities.tolist()) <= set(map(identity, group)):
+        return candidates.with_cues(tuple(dict.fromkeys(candidates.cues + earlier.info.cues))), None
+    info = earlier.info  # its examples were measured on these only
+    return replace(candidates.with_cues(info.cues), crop=info.crop, wording=info.wording), earlier.examples
 
 
 def _landmarks(group: list[Shown], examples: Sequence[Shown]) -> list[str]:
@@ -75,93 +132,54 @@ def _landmarks(group: list[Shown], examples: Sequence[Shown]) -> list[str]:
     return sorted(name for name, count in counts if 2 * count >= len(pictures))
 
 
-def _a_fact_of(signature: Signature) -> Fact:
-    return Fact(signature.predicate, tuple(names[0] for names in signature.arguments))
+def _pointless(counted: Taught, has_answer: bool) -> str:
+    if not (fewest := min(counted.true_examples, counted.false_examples)):
+        had, lacks = ("true", "false") if counted.true_examples else ("false", "true")
+        return f"its examples are all of one label, {had}. Add images in which it is {lacks}"
+    if fewest < FEWEST and has_answer:
+        return f"with so few examples the model's own answer is better. Give {ENOUGH} of each label"
+    return ""
 
 
-def _teach_one(
-    scoping: Scoping,
-    signature: Signature,
-    candidates: Candidates,
-    wording: Wording | None,
-    lesson: Lesson,
-    estimate: bool,
-) -> tuple[Readout | None, Taught]:
-    labels = lesson.labels
-    counts = int(labels.sum()), int((~labels).sum())
-    if not all(counts):
-        had, lacks = ("true", "false") if counts[0] else ("false", "true")
-        warning = f"not taught: its examples are all of one label, {had}. Add images in which it is {lacks}"
-        return None, Taught(str(signature), *counts, warning=warning)
-
-    has_answer = wording or (scoping.corrects_head and candidates.own is not None and candidates.own_sign > 0)
-    if min(counts) < FEWEST and has_answer:
-        warning = f"not taught: with so few examples the model's own answer is better. Give {ENOUGH} of each label"
-        return None, Taught(str(signature), *counts, warning=warning)
-
-    rules = fit_rules(candidates, lesson).without_rare(len(candidates.cues) + len(LOOKS), LEAST_CROP_SHARE)
-    held_out = leave_one_out(candidates, lesson) if estimate else rules.probability(lesson.evidence)
-    right = (held_out >= 0.5) == labels
-    accuracy = float(right[labels].mean() + right[~labels].mean()) / 2
-    doubt = warning = ""
-    if min(counts) < FEWEST:
-        doubt = f"it was taught from too few examples, {counts[0]} true and {counts[1]} false"
-    elif accuracy < WEAKEST:
-        doubt = f"no rule explains its examples well (leave-one-out {accuracy:.2f})"
-    elif estimate and could_be_chance(candidates, lesson):
-        doubt = "its examples are too few to rule out chance: shuffled labels are often explained as well"
-    if doubt:
-        warning = f"answers stay UNKNOWN: {doubt}. Check the labels, and give {ENOUGH} or more of each"
-    elif min(counts) < ENOUGH:
-        warning = f"too few examples for a dependable estimate. Give {ENOUGH} or more of each label"
+def _readout(
+    signature: Signature, candidates: Candidates, examples: Examples, trial: Trial, has_answer: bool
+) -> Readout:
+    """A lesson that fails gives a best guess where the model had none, and otherwise only keeps its examples."""
     info = ReadoutInfo(
         signature=signature,
         cues=candidates.cues,
-        leave_one_out=accuracy,
-        doubt=doubt,
-        crop=bool(candidates.crop),
-        wording=wording,
+        leave_one_out=trial.accuracy,
+        doubt=trial.fault,
+        used=not (trial.fault and has_answer),
+        band=BAND,
+        crop=candidates.crop,
+        wording=candidates.wording,
     )
-    if scoping.corrects_head:
-        sharpness = fit_sharpness(held_out, labels)
-        chances = sharpened(held_out, sharpness)
-        band = fit_band(chances, labels, WRONG_ANSWERS)
-        if not warning and (missing := {Truth.TRUE, Truth.FALSE} - set(map(band.truth, chances))):
-            never = " or ".join(sorted(truth.name for truth in missing))
-            warning = (
-                f"it will seldom answer {never}, of which it was never sure enough. Check the labels, and add more"
-            )
-        info = info.model_copy(update={"sharpness": sharpness, "band": band})
-    return Readout(info, rules, lesson), Taught(
-        str(signature), *counts, accuracy, tuple(relatives(candidates, rules)), warning
+    if info.used:
+        examples = replace(examples, answers=trial.answers * (not trial.fault), chances=trial.chances)
+    return Readout(info, trial.lesson, examples)
+
+
+def _result(counted: Taught, readout: Readout, trial: Trial, group: list[Shown]) -> Taught:
+    warning = ""
+    if trial.fault:
+        warning = f"{'answers stay UNKNOWN' if readout.info.used else 'not used'}: {trial.fault}. {trial.remedy}"
+    elif min(counted.true_examples, counted.false_examples) < ENOUGH:
+        warning = f"too few examples for a dependable estimate. {trial.remedy}"
+    elif never := [name for name, sign in (("TRUE", 1), ("FALSE", -1)) if sign not in trial.answers]:
+        warning = f"it will seldom answer {' or '.join(never)}, as it never did on a left-out picture. {trial.remedy}"
+    shares = Counter(trial.lesson.shares(readout.info.cues)).most_common(NAMED)
+    return replace(
+        counted,
+        leave_one_out=trial.accuracy,
+        relatives=tuple(one for one in shares if one[1] >= LEAST_NAMED),
+        warning=warning,
+        used=readout.answers,
+        doubted=_doubted(readout.examples, group),
     )
 
 
-def _lesson(
-    model: Model, candidates: Candidates, wording: Wording | None, group: list[Shown], earlier: Readout | None
-) -> Lesson:
-    """A picture that is shown again counts once, with its latest label."""
-    parts, labels, identities, pictures = [], [], [], []
-    if earlier:
-        old = earlier.lesson
-        parts = [old.evidence]
-        labels, identities, pictures = [*old.labels], [*old.identities], [*old.pictures]
-    for shown in group:
-        scene, terms = shown.scene, tuple(map(Term, shown.fact.arguments))
-        objects = tuple(map(scene.meant, terms))
-        evidence = BoundCues.of(candidates.cues, terms).evidence(model.binder.head, scene, objects)
-        crop = model.binder.words.crop_look(scene, objects, wording) if candidates.crop else None
-        parts.append(evidence if crop is None else evidence.with_look(crop))
-        labels.append(shown.label)
-        identities.append(_identity(shown))
-        pictures.append(_digest(shown.picture))
-    latest = np.array(list({identity: row for row, identity in enumerate(identities)}.values()))
-    return Lesson(Evidence.join(parts), np.array(labels, bool), np.array(identities), np.array(pictures))[latest]
-
-
-def _identity(shown: Shown) -> int:
-    return _digest(shown.picture + repr(shown.fact.key[1:]).encode())
-
-
-def _digest(content: bytes) -> int:
-    return int.from_bytes(hashlib.sha256(content).digest()[:7], "big")
+def _doubted(examples: Examples, group: list[Shown]) -> tuple[str, ...]:
+    """Where most of an episode's labels are denied by the model that now answers, which had not seen them."""
+    doubted = set(examples.identities[denied(examples, examples.answers)].tolist())
+    return tuple(dict.fromkeys(one.group or one.image for one in group if identity(one) in doubted))

@@ -39,7 +39,7 @@ def were_taught(model: Model, samples: Sequence[Sample], thumbnails: np.ndarray)
     record = model.info.taught_from
     stored = np.frombuffer(b"".join(map(b64decode, record.thumbnails)), np.uint8).reshape(-1, thumbnails.shape[1])
     files, unrecorded = set(record.files.split()), set(map(name_key, record.unrecorded))
-    digests = {digest for readout in model.readouts for digest in readout.lesson.pictures.tolist()}
+    digests = {digest for readout in model.readouts for digest in readout.examples.pictures.tolist()}
 
     def is_known(sample: Sample) -> bool:
         boxed = not unrecorded.isdisjoint(map(name_key, sample.boxes))

@@ -13,7 +13,7 @@ from phier.perception.scene import Scene
 from phier.predicates.bind import NO_EVIDENCE
 from phier.predicates.certificate import Certificate, Promise
 from phier.predicates.decide.chosen import combined
-from phier.predicates.rules import NO_DEPTH
+from phier.predicates.readout import NO_DEPTH
 from phier.predicates.vlm.cases import Case, Cases, OpenFact
 from phier.predicates.vlm.prompt import Question
 from phier.predicates.vlm.scorer import Opinion, VlmScorer

@@ -11,8 +11,10 @@ from phier.core.instance import Group
 from phier.perception.scene import Scene
 from phier.predicates.calibration import Band
 from phier.predicates.cues import BoundCues
+from phier.predicates.evidence import Evidence
 from phier.predicates.heads.head import Head
-from phier.predicates.rules import Readout
+from phier.predicates.lesson import spaces_of
+from phier.predicates.readout import Readout
 from phier.predicates.score import Score, Scorer
 from phier.predicates.states import Words
 
@@ -30,19 +32,23 @@ class _CueScorer(Scorer):
         return bound
 
 
-class RuleScorer(_CueScorer):
+class TaughtScorer(_CueScorer):
     def __init__(self, head: Head, words: Words, readout: Readout) -> None:
         super().__init__(head, readout.used_cues)
         self._words, self._readout = words, readout
 
     def score(self, scene: Scene, groups: Sequence[Group]) -> list[Score]:
-        readout, scores = self._readout, []
-        self._head.descriptions(scene, [tuple(one.likeliest for one in objects) for objects in groups])
+        head, readout, rows = self._head, self._readout, []
+        head.descriptions(scene, [tuple(one.likeliest for one in objects) for objects in groups])
         for cues, objects in self._bound(scene, groups):
             crop = partial(self._words.crop_look, scene, objects, readout.info.wording)
-            chance, doubt = readout.judge(readout.with_crop(cues.evidence(self._head, scene, objects), crop))
-            scores.append(Score(float(logit(chance)), readout.info.band, doubt))
-        return scores
+            rows.append(readout.with_crop(cues.evidence(head, scene, objects), crop))
+        evidence = Evidence.join(rows)
+        chances = readout.probability(evidence, spaces_of(head, scene.frame.network, readout.info.cues)).tolist()
+        return [
+            Score(float(logit(chance)), readout.info.band, readout.doubt(chance, cues))
+            for chance, cues in zip(chances, evidence.cues, strict=True)
+        ]
 
 
 class EliminationScorer(_CueScorer):
