@@ -47,7 +47,12 @@ def read_description(folder: Path, file: str = MODEL_FILE) -> tuple[dict[str, An
     if (name := content.pop("variant_of", None)) is None:
         return content, folder
     original, folder = read_description(shipped_models(file)[name], file)
-    return original | {part: original[part] | changes for part, changes in content.items()}, folder
+    return _changed(original, content), folder
+
+
+def _changed(original: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    nested = {key: _changed(original[key], part) for key, part in changes.items() if isinstance(part, dict)}
+    return original | changes | nested
 
 
 def find_recipe(recipe: str, folder: str = "recipes") -> Path:

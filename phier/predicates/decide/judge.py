@@ -133,12 +133,13 @@ class Judge:
             detail = f"its opposite, {route.signature.predicate}, is false, which does not prove it"
             score = score._replace(doubt=Doubt(Cause.UNKNOWN_PREDICATE, detail))
         truth, places = score.truth, route.arguments(score.places or tuple(one.likeliest for one in objects))
-        meant = () if sight else (self._listed(*pair) for pair in zip(group, places, strict=True))
+        meant = [[] if sight else self._listed(*pair) for pair in zip(group, places, strict=True)]
         shown = tuple(self._scene.reported(one) for some in meant for one in some)
         reason = str(score.doubt or self._unclear(route, objects)) if truth is Truth.UNKNOWN else ""
         chances: tuple[float, ...] = float(expit(score.logit)), score.band.false_below, score.band.true_above
         if self._info.finding.chances and route.scorer.needs_sight:
-            chances = no_surer_than(min(one.score for one in shown or places), chances)
+            boxes = (one for some, place in zip(meant, places, strict=True) for one in some or [place])
+            chances = no_surer_than(min(one.score for one in boxes), chances)
         answer = Answer("", truth, chances[0], reason, shown, limits=(chances[1], chances[2]))
         return answer.negation() if route.opposite else answer
 
