@@ -27,15 +27,16 @@ pytestmark = pytest.mark.usefixtures("ros")
 ZORP = ["Zorp(red box)"]
 # The node, in which adapting does not end while a file exists.
 HESITANT = """
-import os, sys, time, phier
+import os, sys, time
+from phier.learning.adaptation import adapt as adapting
 from phier_ros.classifier import main
-adapt, brake = phier.adapt, sys.argv.pop(1)
+adapt, brake = adapting.adapt_dataset, sys.argv.pop(1)
 def hesitant(*arguments, **options):
     print("hesitating", file=sys.stderr, flush=True)
     while os.path.exists(brake):
         time.sleep(0.02)
     return adapt(*arguments, **options)
-phier.adapt = hesitant
+adapting.adapt_dataset = hesitant
 main()
 """
 
