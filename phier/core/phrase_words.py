@@ -27,6 +27,8 @@ ORDERS = _meanings(
         SMALLEST: "smallest, smaller, small, littlest, little, tiniest, tiny",
     }
 )
+# These may fit the only one that is found: they describe it, or a detector misses the small and far ones first.
+OF_ONE = _words("small little tiny large big largest biggest near nearest closest")
 RELATIONS = _meanings(
     {
         "OnTop": "on, on top of, upon, atop",

@@ -27,6 +27,7 @@ class Phrase:
     text: str
     term: Term  # of its noun, with any colour
     orders: tuple[str, ...] = ()  # such as LEFT and LARGEST
+    implies_others: bool = False  # of its noun, as "left cup" does and "small cup" does not
     relation: str = ""  # a predicate that holds of it and its anchor
     anchor: Phrase | None = None
     count: int = 0  # if a tag says that it is one of its kind, and not which: how many there are at least
@@ -127,6 +128,7 @@ class Reader:
         if words[-1] in listed.PAIRED and (sides := {listed.LEFT, listed.RIGHT}.intersection(orders)):
             fault = f"a {min(sides)} {words[-1]} may be on either side of the picture, so write {min(sides)}most"
         phrase = self._of_noun(term, name.replace("_", " "), fault)
+        phrase = replace(phrase, implies_others=not listed.OF_ONE.issuperset(orders))
         orders = list(dict.fromkeys(ORDERS[word] for word in orders))
         return replace(phrase, orders=tuple(orders), count=0 if term.quantifier or term.id is not None else count)
 

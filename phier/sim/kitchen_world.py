@@ -19,8 +19,8 @@ from phier.sim.kit.units import DEPTH, Style
 
 ITEMS: dict[str, Callable[[np.random.Generator], Thing]] = {
     "mug": wares.cup,
-    "fresh apple": food.apple,
-    "small bowl": wares.bowl,
+    "apple": food.apple,
+    "bowl": wares.bowl,
     "yellow banana": food.banana,
 }
 COUNTER, DRAWER, MICROWAVE = "countertop", "drawer", "microwave"

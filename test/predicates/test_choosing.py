@@ -115,12 +115,34 @@ def test_tagged_names_that_were_given_are_those_very_objects(toy):
     assert [said(view, f"Lifted({one} red box)")[0] for one in ("any", "every", "the")] == ["TRUE", "FALSE", "UNKNOWN"]
 
 
-@pytest.mark.parametrize(("doubtful", "left", "right"), [(HIGH, "UNKNOWN", "FALSE"), (LOW, "FALSE", "UNKNOWN")])
-def test_a_doubtful_instance_spoils_only_the_choice_that_it_could_win(toy, doubtful, left, right):
-    places = [Place(np.divide(MIDDLE, 64), 0.6, 3.0), Place(np.divide(doubtful, 64), 0.4, None, noun="red box")]
-    frame = toy.encode(picture({"red box": [MIDDLE, doubtful]}))
-    view = replace(toy.view(frame), scene=toy.perceiver.scene(frame, [Recorded({"red box": Detection(3.0, places)})]))
-    assert [said(view, f"Lifted({side} red box)")[0] for side in ("left", "right")] == [left, right]
+def found(model, listed, doubtful=()):
+    places = [Place(np.divide(box, 64), 1 / len(listed), 3.0) for box in listed]
+    places += [Place(np.divide(box, 64), 0.0, None, faint=0.3) for box in doubtful]
+    frame = model.encode(picture({"red box": [*listed, *doubtful]}))
+    scene = model.perceiver.scene(frame, [Recorded({"red box": Detection(3.0, places)})])
+    return replace(model.view(frame), scene=scene)
+
+
+@pytest.mark.parametrize(
+    ("listed", "doubtful", "truths"),
+    [
+        ([MIDDLE, LOW], [], "FALSE FALSE"),
+        ([MIDDLE, LOW], [HIGH], "UNKNOWN FALSE"),
+        ([HIGH, MIDDLE], [LOW], "TRUE UNKNOWN"),
+    ],
+)
+def test_a_doubtful_instance_spoils_only_the_choice_that_it_could_win(toy, listed, doubtful, truths):
+    answers = found(toy, listed, doubtful).ask(["Lifted(left red box)", "Lifted(right red box)"])
+    assert [one.truth.name for one in answers] == truths.split()
+    assert all("a doubtful red box at" in one.reason for one in answers if one.truth is Truth.UNKNOWN)
+
+
+def test_a_lone_instance_is_the_left_one_only_if_it_was_given(toy):
+    answers = found(toy, [HIGH]).ask(f"Lifted({word} red box)" for word in ("left", "smallest", "small", "nearest"))
+    assert [one.truth.name for one in answers] == ["UNKNOWN", "UNKNOWN", "TRUE", "TRUE"]
+    assert "only one red box is found" in answers[0].reason
+    assert 0.6 < answers[0].probability <= 0.75
+    assert said(look(toy, [HIGH]), "Lifted(left red box)") == ("TRUE", "red box#1")
 
 
 def test_recall_chooses_among_hidden_objects_too(household):

@@ -59,10 +59,10 @@ def test_labels_follow_contacts_and_geometry():
 
 def test_a_bowl_is_in_its_drawer_and_never_the_drawer_in_the_bowl():
     world = KitchenWorld(3, 1002)
-    assert not world.move("small bowl", "countertop", "drawer")
-    assert (world.swing("drawer", True), world.move("small bowl", "countertop", "drawer")) == (True, True)
+    assert not world.move("bowl", "countertop", "drawer")
+    assert (world.swing("drawer", True), world.move("bowl", "countertop", "drawer")) == (True, True)
     assert [fact for fact, holds in world.facts().items() if holds and fact.startswith("Inside")] == [
-        "Inside(small bowl, drawer)"
+        "Inside(bowl, drawer)"
     ]
 
 

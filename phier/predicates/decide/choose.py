@@ -9,7 +9,6 @@ from typing import NamedTuple
 from phier.core.answer import Answer, Truth
 from phier.core.instance import Instance
 from phier.core.phrases import Phrase
-from phier.core.query import Term
 from phier.perception.scene import Scene
 from phier.predicates.decide.orders import BY_DEPTH, Spot, leading, trails, why_level
 
@@ -45,7 +44,7 @@ class Chooser:
         return self._made[phrase]
 
     def _of_noun(self, phrase: Phrase) -> Choice:
-        doubtful = [] if phrase.given else _doubtful(self.scene, phrase.term.name)
+        doubtful = [] if phrase.given else self.scene.doubtful(phrase.term.name)
         return Choice(self.instances(phrase), doubtful, _why_doubtful(doubtful))
 
     def _by_relation(self, phrase: Phrase, choice: Choice) -> Choice:
@@ -62,6 +61,9 @@ class Chooser:
 
     def _by_order(self, phrase: Phrase, choice: Choice) -> Choice:
         orders, may_be_many = phrase.orders, phrase.term.quantifier or phrase.term.id is not None or phrase.count
+        if self._lacks_others(phrase):
+            why = f"only one {phrase.term.name} is found, and the name implies more. Leave out {' '.join(orders)!r}"
+            return Choice([], choice.sure + choice.maybe, f"{why}, give their boxes")
         by_depth = len(choice.sure + choice.maybe) > 1 and not BY_DEPTH.isdisjoint(orders)
         spots, others = ([self._spot(one, by_depth) for one in some] for some in (choice.sure, choice.maybe))
         first = leading(orders, spots)
@@ -75,6 +77,11 @@ class Chooser:
         maybe = [*(one for one in first if one not in sure), *between, *rivals]
         return Choice(_instances(sure), _instances(maybe), why or (why_level(orders, spots) if between else ""))
 
+    def _lacks_others(self, phrase: Phrase) -> bool:
+        """Whether the detector must have missed one, which may be the one that is meant. Given boxes are complete."""
+        is_sought = not (phrase.given or self.scene.is_given(phrase.term.name))
+        return is_sought and phrase.implies_others and len(self.instances(phrase)) == 1
+
     def _unless_lost(self, phrase: Phrase, choice: Choice) -> Choice:
         if not (lost := list(filter(self.scene.has_lost, phrase.given or (phrase.term.name,)))):
             return choice
@@ -87,10 +94,6 @@ class Chooser:
         if instance.age:
             return Spot.of(instance, turn.box(instance.box), turn.size, None)
         return Spot.of(instance, instance.box, turn.size, self.scene.reported(instance) if by_depth else None)
-
-
-def _doubtful(scene: Scene, name: str) -> list[Instance]:
-    return [one for one, _ in scene.meant(Term(name)).places if one.name and one.id < 0 and one.score > 0.25]
 
 
 def _by_id(number: int | None, choice: Choice) -> Choice:

@@ -72,10 +72,15 @@ class Chosen:
             plain = not (phrase.chooses or (is_outer and phrase.term.quantifier))
             found = Range([phrase.term]) if plain else self.range(phrase, claim.routes[0].scorer.needs_sight)
             if isinstance(found, Answer):
-                return found
+                return self._guessed(text, claim, found) if found.cause is Cause.UNSURE else found
             ranges.append(found)
         groups = list(product(*([*one.sure, *one.maybe] for one in ranges)))
         return combined(ranges, self._each(text, claim, groups))
+
+    def _guessed(self, text: str, claim: Claim, unclear: Answer) -> Answer:
+        """The best guess is that of the plain nouns, which may well be the wrong instances."""
+        plain = self._each(text, claim, [claim.terms])[claim.terms]
+        return replace(unclear, probability=(plain.probability + NO_EVIDENCE) / 2)
 
     def range(self, phrase: Phrase, needs_sight: bool) -> Range | Answer:
         """Or else the answer, if the name fits nothing for sure."""
