@@ -16,7 +16,7 @@ from phier.core.errors import DatasetError, QueryError
 from phier.core.instance import Box
 from phier.core.query import Fact, name_words, parse_query
 from phier.core.settings import validate
-from phier.data.label_csv import read_label_csv
+from phier.data.label_csv import check_model_key, read_label_csv
 from phier.data.row_geometry import read_geometry
 from phier.storage.dataset_folder import CSV_FILE, JSONL_FILE, read_info
 
@@ -95,6 +95,7 @@ def read_dataset(path: Path, missing_ok: bool = False) -> list[Sample]:
             for line, content in read_label_csv(file) if file.suffix.lower() == ".csv" else _read_jsonl(file):
                 where = f"{file}, line {line}"
                 row = validate(_Row, content, where, DatasetError)
+                check_model_key(content if isinstance(content, dict) else (), where)
                 image = image_path(file.parent, row.image)
                 if not missing_ok and _labels_anything(row):
                     existing_image(file.parent, row.image, where)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from phier.core.errors import DatasetError
@@ -22,10 +22,18 @@ def read_label_csv(file: Path) -> Iterator[tuple[int, object]]:
     for line, row in read_rows(file, COLUMNS):
         if row["label"].lower() not in LABELS:
             raise DatasetError(f"{file}, line {line}: the label is {row['label']!r}. Write true or false")
+        check_model_key(row, f"{file}, line {line}")
         facts = {row["query"]: LABELS[row["label"].lower()]} if row["query"] or row["label"] else {}
         by_model = LABELS.get((name := row.get(MODEL_LABELLED, "")).lower(), name)
         optional = {"group": row.get("group"), "split": row.get("split"), MODEL_LABELLED: by_model}
         yield line, {"image": row["image"], "facts": facts, **optional}
+
+
+def check_model_key(keys: Iterable[str], where: str) -> None:
+    """Unknown keys are the user's own. Passing over this one would let a model's labels certify a model."""
+    for key in keys:
+        if key != MODEL_LABELLED and re.fullmatch(r"model[\W_]*labell?ed", key.strip(), re.IGNORECASE):
+            raise DatasetError(f"{where}: {key!r} would not be read. Write {MODEL_LABELLED}")
 
 
 def read_rows(file: Path, columns: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:

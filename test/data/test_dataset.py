@@ -114,6 +114,19 @@ def test_a_persons_label_overrules_a_models(folder, order):
     assert sample.model_labelled == {ON_TOP, "pan"}
 
 
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("labels.jsonl", '{"image": "images/a.png", "facts": {"Open(drawer)": true}, "model_labeled": "vlm"}'),
+        ("labels.csv", "image,query,label,Model labelled\nimages/a.png,Open(drawer),true,vlm"),
+    ],
+)
+def test_a_models_labels_do_not_pass_for_a_persons_by_a_spelling(folder, file, text):
+    (folder / file).write_text(text)
+    with pytest.raises(DatasetError, match="Write model_labelled"):
+        read_dataset(folder)
+
+
 def test_a_list_is_all_of_a_names_boxes(folder):
     left, right = (0, 0, 2, 2), (4, 0, 6, 2)
     earlier = row(boxes={"red cup": left, "plate": left, "pan": [], "fork#3": left})
