@@ -11,6 +11,7 @@ PLACE = {
     Tensor.is_cuda.__get__: lambda tagged: tagged or None,
     Tensor.is_cpu.__get__: lambda tagged: False if tagged else None,
 }
+PLAIN = {Tensor.shape.__get__, Tensor.dtype.__get__, Tensor.ndim.__get__, Tensor.size, Tensor.dim, Tensor.__len__}
 MAY_MIX = {Tensor.data.__set__, torch._has_compatible_shallow_copy_type, Tensor.expand_as, Tensor.view_as}
 
 
@@ -55,6 +56,8 @@ class FakeGpu(TorchFunctionMode):
 
     def __torch_function__(self, function, types, arguments=(), options=None):
         options = dict(options or {})
+        if function in PLAIN:
+            return function(*arguments, **options)
         if function in PLACE and (told := PLACE[function](on_gpu(arguments[0]))) is not None:
             return told
         if function in (Tensor.to, Tensor.type_as, Tensor.cpu, Tensor.cuda):

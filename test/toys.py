@@ -133,6 +133,11 @@ def tiny_vit(folder):
     return _save(transformers.ViTModel(transformers.ViTConfig(**TOWER, image_size=32, patch_size=8)), folder)
 
 
+def tiny_dinov2(folder):
+    torch.manual_seed(0)
+    return _save(transformers.Dinov2Model(transformers.Dinov2Config(**TOWER, image_size=28)), folder)
+
+
 def tiny_open_clip(folder, vision):
     import open_clip
     from safetensors.torch import save_file

@@ -14,6 +14,7 @@ from phier.core.errors import ConfigError
 from phier.learning.training.train import train
 from phier.pretrained.from_transformers import WEIGHTS
 from phier.pretrained.hub import locate
+from phier.pretrained.vit import ImageEncoder
 from phier.runtime.devices import choose_device
 from phier.storage import models
 
@@ -43,7 +44,6 @@ def hollow_household(tmp_path_factory):
         widths = content["architecture"]
         content["backbone"] = pretrained(toys.tiny_clip(folder / "backbone", widths["backbone_width"]))
         widths["detector"] = pretrained(toys.tiny_detector(folder / "detector", widths["detector_width"]))
-        content["states"]["learner"] = pretrained(toys.tiny_vit(folder / "learner"))
         content["preprocessing"]["size"], content["finding"]["outlining"]["size"] = toys.SIZE, 128
 
     folder = tmp_path_factory.mktemp("hollow")
@@ -92,11 +92,13 @@ def test_the_default_model_serves_and_new_picture_sizes_record_no_graphs(gpu, ho
 
 
 @pytest.mark.parametrize("kind", ["hollow_household", "toy_folder"])
-def test_adapting(gpu, kind, request, tmp_path):
+def test_adapting(gpu, kind, request, tmp_path, monkeypatch):
     def facts(boxes):
         high = boxes["red box"][1] < 26
         return {"Zorp(red box)": high, "Dax(red box, green box)": high, "Open(red box)": high}
 
+    learner = toys.tiny_dinov2(tmp_path / "learner")
+    monkeypatch.setattr(models, "learner_for", lambda _, device, __: ImageEncoder(learner, None).to(device))
     dataset = toys.write_boxes(tmp_path / "data", 8, 3, ("red box", "green box"), facts)
     folder = request.getfixturevalue(kind)
     with gpu:
