@@ -55,6 +55,7 @@ def describe(store: Store, worker: Worker, number: int) -> Json:
             {
                 "query": str(fact),
                 "mark": picture.mark(fact),
+                "by_model": fact in picture.sample.model_labelled,
                 "guess": _guess(answers[fact]) if fact in answers else None,
                 "counts": [counts[fact, True], counts[fact, False]],
                 "labels": sum(fact in one.sample.facts for one in labelled),
@@ -95,7 +96,7 @@ def describe(store: Store, worker: Worker, number: int) -> Json:
 
 def _guess(answer: Answer) -> Json:
     probability = None if math.isnan(answer.probability) else answer.probability
-    return {"truth": answer.truth.name, "probability": probability, "reason": answer.reason}
+    return {"truth": answer.truth.name, "probability": probability, "reason": answer.reason, "source": answer.source}
 
 
 def _nearby(frame: Picture, thing: str, boxed: Collection[Picture]) -> object:

@@ -120,6 +120,10 @@ class JsonlFile(LabelFile):
         self._write(row := self._append(image, {"image": name, "facts": {}}))
         return row
 
+    def add_model_labels(self, image: Path, name: str, labels: Mapping[Fact, bool], model: str) -> None:
+        facts = {str(fact): label for fact, label in labels.items()}
+        self._write(self._append(image, {"image": name, "facts": facts, MODEL_LABELLED: model}))
+
     def set_label(self, image: Path, name: str, fact: Fact, label: bool | None) -> None:
         self._unlist((row for row in self._rows.get(image, ()) if row.content.get(MODEL_LABELLED)), fact)
         places = [

@@ -168,6 +168,19 @@ class Store:
             changed = self._describe(sample, frozenset(skipped))
             self._pictures[number] = replace(changed, boxes=picture.boxes)
 
+    def add_model_labels(self, number: int, labels: Mapping[Fact, bool], model: str) -> None:
+        """Of those facts that no one has marked meanwhile."""
+        with self.locked():
+            picture = self.picture(number)
+            if not self._jsonl:
+                raise DatasetError(f"a model's labels go into {JSONL_FILE}. Name the file {CSV_FILE}; give its folder")
+            if new := {fact: label for fact, label in labels.items() if not picture.mark(fact)}:
+                self._jsonl.add_model_labels(picture.sample.image, picture.name, new, model)
+                self._jsonl.save()
+                old = picture.sample
+                sample = replace(old, facts=old.facts | new, model_labelled=old.model_labelled | new.keys())
+                self._pictures[number] = replace(self._describe(sample, picture.skipped), boxes=picture.boxes)
+
     def set_boxes(self, number: int, thing: str, boxes: Sequence[Box] | None, was: Sequence[Box] | None) -> None:
         """All that the picture has of the thing. No boxes say that it is not there, and None that it is not known."""
         with self.locked():

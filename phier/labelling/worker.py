@@ -24,6 +24,7 @@ from phier.labelling.store import MODELS, Picture, Store, names_in
 from phier.labelling.thumbnails import Thumbnails
 
 if TYPE_CHECKING:
+    from phier.predicates.vlm.scorer import VlmScorer
     from phier.runtime.model import Model
 
 logger = logging.getLogger(__name__)
@@ -40,7 +41,7 @@ class _ClosedError(Exception):
 
 
 class Worker:
-    def __init__(self, store: Store, load: Callable[[], Model]) -> None:
+    def __init__(self, store: Store, load: Callable[[], Model], vlm: VlmScorer | None = None) -> None:
         self.thumbnails = Thumbnails()
         self.answers: dict[int, dict[Fact, Answer]] = {}  # by picture. The inner ones are replaced, never changed.
         self.found: dict[int, dict[str, list[Box]]] = {}
@@ -52,7 +53,7 @@ class Worker:
         self.learned, self.is_taught = frozenset[int](), False  # of the model that guesses; by the pictures' numbers
         self._made_from: dict[Job, object] = {}
         self._folder = ""  # of that model, unless it is the starting one
-        self._store, self._load = store, load
+        self._store, self._load, self._vlm = store, load, vlm
         self._cache = store.home / "cache" if store.in_teaching_folder else None
         self._wanted: deque[int] = deque(maxlen=2)
         self._wake, self._closed = threading.Event(), False
@@ -128,6 +129,8 @@ class Worker:
         try:
             view = self._model.view(next(cached_frames(self._model, [picture.sample], self._cache)))
             answers = view.ask(map(str, facts))
+            if self._vlm:
+                answers = view.referral(self._vlm, answers, bounded=False).answers(answers).result()
             found = {name: [one.box for one in view.objects(name)] for name in names}
         except Exception as error:
             reason = _told(error)

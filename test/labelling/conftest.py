@@ -22,8 +22,8 @@ def serve():
         server.trigger.pull_trigger(lambda: wasyncore.close_all(sockets))
         thread.join()
 
-    def start(dataset, load):
-        worker, sockets = Worker(store := Store(dataset), load), {}
+    def start(dataset, load, vlm=None):
+        worker, sockets = Worker(store := Store(dataset), load, vlm), {}
         server = create_server(make_app(store, worker, "secret"), sockets, host="127.0.0.1", port=0)
         (thread := threading.Thread(target=server.run, daemon=True)).start()
         stack.callback(worker.close)

@@ -52,6 +52,8 @@ function addQuery(query) {
 function guessText(guess) {
   if (shown.model.fault) return `No guess: ${shown.model.fault}`;
   if (!guess) return !shown.guessing ? "No guess" : shown.model.loaded ? "The model is looking…" : "The model is loading…";
+  if (guess.source) return `${guess.source}: ${guess.truth}`;
+  if (guess.reason.startsWith("unsure") && guess.probability === 0.5) return `Model: UNKNOWN, ${guess.reason.split(/\. /)[0]}`;
   if (guess.reason.startsWith("unsure")) return `Model: UNKNOWN, leans ${guess.probability >= 0.5 ? "true" : "false"}`;
   if (guess.truth === "UNKNOWN") return `Model: UNKNOWN, ${guess.reason.split(/\. | \(/)[0]}`;
   const sure = guess.truth === "TRUE" ? guess.probability : 1 - guess.probability;
@@ -71,7 +73,7 @@ function countText(one) {
 function queryItem(one, index) {
   const marks = ["True", "False", "Skip"].map((word) => {
     const mark = word.toLowerCase();
-    const onclick = () => markQuery(one.mark === mark ? null : mark, index);
+    const onclick = () => markQuery(one.mark === mark && !one.by_model ? null : mark, index);
     return make("button", { class: mark, "aria-pressed": one.mark === mark, onclick }, `${word} `, make("kbd", {}, word[0]));
   });
   const drop = { class: "small", "aria-label": `Remove ${one.query}`, onclick: () => remove("queries", one.query, one.labels) };
@@ -84,6 +86,7 @@ function queryItem(one, index) {
     { "aria-current": index === current, "aria-label": one.query },
     make("div", { class: "row" }, make("b", {}, one.query), make("button", drop, "×")),
     make("div", { class: "row marks" }, ...marks),
+    one.by_model && make("p", { class: "hint" }, "A model gave this label. Mark it to make it yours."),
     ...(isSettingAside() ? [make("p", { class: "hint" }, "This label tests the model, so its guess is hidden.")] : forLesson),
   );
 }
