@@ -39,6 +39,7 @@ class Upkeep(NamedTuple):
     intact: Sequence[int]  # the ids of those that look as they did when they were found
     ids: Sequence[int]  # of all that it follows, hidden ones too
     beside: Mapping[int, frozenset[int]]  # by the id of each that is seen: earlier ids that are surely not its own
+    last_id: int  # the highest that was given
 
 
 class Scene:
@@ -109,7 +110,8 @@ class Scene:
         # An id that is not listed would be that of the next doubtful one, or of one after that.
         further = [one.score for one in self.doubtful(instance.name)]
         further[: not listed] = [] if listed else [whichever]
-        return next(iter(further[max(instance.id - len(listed) - 1, 0) :]), 0.0)
+        last = upkeep.last_id if (upkeep := self.upkeep(instance.name)) else len(listed)
+        return next(iter(further[max(instance.id - last - 1, 0) :]), 0.0)
 
     def everything(self) -> list[Instance]:
         """Of all the names that the detectors know of themselves. A thing has the name that it likeliest is."""

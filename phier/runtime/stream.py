@@ -197,7 +197,7 @@ class Stream:
         is_due = is_due or tracker.is_startled or tracker.has_uncovered()
         if is_due or not (earlier and self._carries):
             tracker.search(frame, sought)
-            self._schedule.searched(time)
+            self._schedule.searched(time, not tracker.has_strikes(sought))
             self.searches += 1
         elif overview := earlier.moment.overview:
             frame.once("overview", lambda: overview)

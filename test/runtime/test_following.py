@@ -1,15 +1,20 @@
 """A stream's ids, its searches, and what it says between those."""
 
+from operator import itemgetter
+
 import numpy as np
 import pytest
 from drawn_scenes import COLOURS, ColourDetector, drawn
 from films import ARM, BOX, CUP, LEFT, PLATE, at, found_as, ids, truth
 from problems import blocks
+from scipy.special import expit, logit
 
 from phier import Truth
 from phier.perception.detect import Detection, Place
 from phier.perception.tracking import register, schedule
 from phier.runtime import stream as streams
+
+FIND = ColourDetector._find
 
 
 def test_a_first_frame_is_answered_as_a_single_picture_is(new_model):
@@ -56,6 +61,7 @@ def test_an_object_that_is_lost_beside_a_moving_arm_is_not_called_absent(film):
         view = film.show(CUP, PLATE, at(ARM, x))
     assert film.searches <= 2
     assert truth(view.ask("Visible(cup)")) is truth(view.ask("not Visible(cup)")) is Truth.UNKNOWN
+    assert view.ask(LEFT)[0].reason == "object not seen: cup was lost from view a moment ago"
 
 
 def test_what_vanishes_within_a_motion_is_searched_for_at_once(film):
@@ -165,27 +171,79 @@ def test_a_pale_object_that_was_just_taken_away_is_neither_visible_nor_recalled(
     assert truth(film.stream.look(table, time=2).recall(LEFT)) is Truth.UNKNOWN
 
 
+def scored(monkeypatch, presence, *levels):
+    """The cups' logits from left to right. A name's best is listed from a `presence` of -1.7, and another from 0."""
+
+    def find(detector, picture, name):
+        found = FIND(detector, picture, name)
+        if name != "cup":
+            return found
+        ranked = sorted(zip(levels, sorted(found.places, key=lambda one: one.box[0]), strict=False), key=itemgetter(0))
+        places = [
+            one._replace(evidence=level)
+            if (level > 0 if rank else presence > -1.7)
+            else one._replace(evidence=None, faint=expit(level))
+            for rank, (level, one) in enumerate(reversed(ranked))
+        ]
+        return Detection(presence, places)
+
+    monkeypatch.setattr(ColourDetector, "_find", find)
+
+
+def searches(film, monkeypatch, readings):
+    """Only the plate moves."""
+    for step, reading in enumerate(readings):
+        scored(monkeypatch, *reading)
+        yield film.show(CUP, at(CUP, 0, -70), at(PLATE, 30 * (step % 2)), after=2)
+    assert film.searches == len(readings)
+
+
 @pytest.mark.parametrize(
     ("readings", "listed"),
-    [([0.2, -0.3, -0.1, -0.4, 0.1], [1] * 5), ([0.2, None, None, None], [1, 1, 0, 0])],
-    ids=["noise", "a mistake"],
+    [
+        ([(-1.5, -1.6), *[(-2, -2.1)] * 4], [[1]] * 5),
+        ([(3, 3, 0.2), *[(3, 3, -0.3)] * 4], [[1, 2]] * 5),
+        ([(1, -0.5, -0.6), (1, -0.6, -0.5)], [[1]] * 2),
+        ([(3, 3), *[(-6,)] * 3], [[1], [1], [1], []]),
+    ],
+    ids=["the only one", "a second one", "another comes first", "a mistake"],
 )
 def test_a_still_object_s_past_counts_at_a_search(film, monkeypatch, readings, listed):
-    find, counts = ColourDetector._find, []
-    for step, level in enumerate(readings):
+    views = searches(film, monkeypatch, readings)
+    assert [sorted(one.id for one in view.scene.instances("cup")) for view in views] == listed
 
-        def read(detector, picture, name, level=level):
-            found = find(detector, picture, name)
-            if name != "cup":
-                return found
-            places = [one._replace(evidence=level if level >= 0 else None) for one in found.places if level]
-            return Detection(level or -5.0, places)
 
-        monkeypatch.setattr(ColourDetector, "_find", read)
-        view = film.show(CUP, at(PLATE, 30 * (step % 2)), after=2)
-        counts.append(len(ids(view)))
-        assert (truth(view.ask(LEFT)) is Truth.TRUE) == bool(counts[-1])
-    assert (counts, film.searches) == (listed, len(readings))
+def test_a_search_that_speaks_against_an_object_is_repeated_though_nothing_moves(film, monkeypatch):
+    list(searches(film, monkeypatch, [(3, 3), (-6,)]))
+    assert [ids(film.show(CUP, at(CUP, 0, -70), at(PLATE, 30), after=1.1)) for _ in range(3)] == [[1], [], []]
+    assert film.searches == 4
+
+
+def test_noise_does_not_take_back_that_a_still_object_is_visible(film, monkeypatch):
+    edge = logit(film.model.info.finding.present_above)
+    readings = [(edge + offset, 0) for offset in (-0.2, 0.2, -0.2, -0.5, -2, -2, -2)]
+    answers = [truth(view.ask("Visible(cup)")).name for view in searches(film, monkeypatch, readings)]
+    assert answers == ["UNKNOWN", *["TRUE"] * 5, "UNKNOWN"]
+
+
+@pytest.mark.parametrize("reading", [(-6,), (-2.5, -3), (-1, -1.2), (3, -0.5), (3, 2, -1), (3, 2, 1)])
+def test_doubts_are_those_of_a_single_frame_also_while_the_camera_pans(film, monkeypatch, reading):
+    queries = ["Visible(cup)", *(f"Visible(cup#{number})" for number in (1, 2, 3)), "LeftOf(every cup, plate)"]
+    things = CUP, at(CUP, 200), PLATE
+    scored(monkeypatch, *reading)
+    alone = film.model.look(drawn(things)[0]).ask(queries)
+    assert film.show(*things).ask(queries) == alone
+    carried = film.show(*things, pan=6).ask(queries)
+    assert all(one.truth in (own.truth, Truth.UNKNOWN) for one, own in zip(carried, alone, strict=True))
+    assert [one.truth for one in film.show(*things, pan=6, after=2).ask(queries)] == [one.truth for one in alone]
+
+
+def test_a_doubtful_cup_may_be_the_next_id_however_high_those_are(film, monkeypatch):
+    scored(monkeypatch, 3, 2, -1)
+    for room in range(3):
+        view = film.show(CUP, at(CUP, 200), room=room, after=2)
+    answers = view.ask([f"Visible(cup#{number})" for number in (3, 4, 5)])
+    assert [one.truth.name for one in answers] == ["TRUE", "UNKNOWN", "FALSE"]
 
 
 def swapped_cups(film):
@@ -230,6 +288,16 @@ def test_a_lost_id_is_absent_only_if_no_cup_in_view_can_be_its_object(film):
     answers = film.show(at(CUP, 200), room=1, after=2).ask([f"Visible(cup#{number})" for number in (2, 3, 4)])
     assert [one.truth.name for one in answers] == ["UNKNOWN", "TRUE", "FALSE"]
     assert answers[0].reason.endswith("cup#2 was lost, and may be back under a new id. The stream follows cup#3")
+
+
+@pytest.mark.parametrize(("turns", "tint", "number"), [(0, (0, -25, 35), 1), (2, (0, -25, 35), 2), (2, (0, 0, 0), 1)])
+def test_a_thing_keeps_its_id_by_its_pattern_or_by_its_colours(film, turns, tint, number):
+    (picture, _), box = drawn([]), {"cup": [100, 100, 148, 148]}
+    thing = np.random.default_rng(0).integers(-30, 30, (6, 6, 1)).repeat(8, 0).repeat(8, 1) + np.array([215, 190, 50])
+    for time, shown in enumerate([thing, np.rot90(thing, turns) + tint]):
+        picture[100:148, 100:148] = shown
+        view = film.stream.look(picture, box, time=time)
+    assert ids(view) == [number]
 
 
 def test_look_alikes_that_both_moved_unseen_get_new_ids(film):

@@ -50,5 +50,5 @@ class Change:
     def share_of(self, box: np.ndarray) -> float:
         """How much of a box, in shares of the picture, has changed."""
         x0, y0, x1, y1 = (box.clip(0, 1) * np.tile(self.mask.shape[::-1], 2)).astype(int)
-        part = self.news[y0 : y1 + 1, x0 : x1 + 1]
+        part = self.mask[y0 : y1 + 1, x0 : x1 + 1] | self.unseen[y0 : y1 + 1, x0 : x1 + 1]
         return float(part.mean()) if part.size else 1.0

@@ -25,7 +25,7 @@ FRONT_NEAR, FRONT_LEAD = 14, 3  # levels: within which a pixel has a cover's col
 FEW_EDGES, MANY_EDGES = 30, 300  # pixels on the surroundings' edges: the least that tell, and the nearest that are read
 MARGIN = 0.25  # of an object's size: how far its shadow and its reflection may reach
 LIGHT, TINT = (0.4, 1.8), 1.6  # what light may multiply a colour by, and one channel more than another
-ARRIVED = 0.7  # the least strength of a cover's outline, beside that of the edges that were there before
+ARRIVED = 0.9  # the least strength of a cover's outline, beside that of the edges that were there before
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,12 +16,11 @@ from phier.perception.tracking.change import Change
 from phier.perception.tracking.matching import Leeway, found_again, is_stand_in, match, not_found, was_seen_better
 from phier.perception.tracking.motion import STILL, Motion
 from phier.perception.tracking.patch import INTACT
-from phier.perception.tracking.steadying import presence_of, steadied
+from phier.perception.tracking.steadying import steadied
 from phier.perception.tracking.thumbnail import Thumbnail
-from phier.perception.tracking.track import Carried, Moment, State, Track, patch_at
+from phier.perception.tracking.track import IN_DOUBT, Carried, Moment, State, Track, patch_at
 
-LOST_EVIDENCE = -1.0  # the logit of a name whose objects have all been lost from view
-UNCHANGED = 0.03  # of a box, that may differ though what it holds is the same
+UNCHANGED = 0.01  # of a box, that may differ though what it holds is the same
 NEWS = 30  # pixels of a thumbnail, from which a change may be an object
 
 
@@ -65,10 +64,13 @@ class Followed:
         form: str,
     ) -> Followed:
         """New objects are numbered from left to right. Those that were let go and are still `standing` are not new."""
-        before = [*(one.carried for one in self.seen), *self.guesses]
-        evidence, places = steadied(detection, before, self._unchanged(thumbnail), thumbnail.size)
+
+        def is_unchanged(place: Carried) -> bool:
+            return Change.between(self.searched_in or thumbnail.kept, thumbnail).share_of(place.box) <= UNCHANGED
+
+        evidence, places = steadied(detection, [one.carried for one in self.seen], is_unchanged, thumbnail.size)
         instances = sorted((one for one in places if one.is_listed), key=_reading_order)
-        found = [Track(0, one, patch_at(one.found, thumbnail)) for one in instances]
+        found = [Track.of(one, thumbnail) for one in instances]
         if form in SURFACES and not self.has_lost and was_seen_better(self.seen, found):
             return replace(self, searched_in=thumbnail.kept)
         own = {one.id for one in self.tracks}
@@ -80,7 +82,7 @@ class Followed:
             if row in known:
                 tracks.append(found_again(earlier[known[row]], track, thumbnail))
             elif any(is_stand_in(track, one, thumbnail) for one in hidden):
-                guesses.append(replace(track.carried, found=track.carried.found._replace(evidence=None)))
+                guesses.append(track.carried.as_guess())
             else:
                 number = new_id()
                 numbered = replace(track.carried, found=track.carried.found._replace(id=number))
@@ -88,10 +90,10 @@ class Followed:
         ids, kept = frozenset(one.id for one in tracks), {earlier[row].id for row in known.values()}
         tracks = [one if one.id in kept else replace(one, beside=ids) for one in tracks]
         tracks += [not_found(one) for one in self.tracks if one.id not in ids]
-        evidence = LOST_EVIDENCE if found and not ids else evidence
+        evidence = IN_DOUBT if found and not ids else evidence
         return Followed(evidence, tuple(tracks), tuple(guesses), ids, thumbnail.kept)
 
-    def upkeep(self, thumbnail: Thumbnail) -> Upkeep:
+    def upkeep(self, thumbnail: Thumbnail, last_id: int) -> Upkeep:
         """How far this frame has left the last search behind."""
         then = self.searched_in or thumbnail.kept
 
@@ -102,7 +104,7 @@ class Followed:
         is_behind = int(Change.between(then, thumbnail).news.sum()) >= NEWS
         ids = sorted(one.id for one in self.tracks if one.state is not State.GONE)
         intact = [one.id for one in self.seen if is_intact(one)]
-        return Upkeep(self.has_lost, is_behind, intact, ids, {one.id: one.beside for one in self.seen})
+        return Upkeep(self.has_lost, is_behind, intact, ids, {one.id: one.beside for one in self.seen}, last_id)
 
     def detection(self) -> Detection:
         """As a detector would give it for this frame."""
@@ -111,10 +113,9 @@ class Followed:
         if ids == self.found:
             return Detection(self.evidence, places)
         if not seen:
-            return Detection(LOST_EVIDENCE, [one._replace(evidence=None, id=None) for one in places])
-        return Detection(
-            presence_of(one.carried for one in seen), [one._replace(chance=1 / len(places)) for one in places]
-        )
+            return Detection(IN_DOUBT, [one._replace(evidence=None, id=None) for one in places])
+        shared = [one._replace(chance=(one.evidence is not None) / len(seen)) for one in places]
+        return Detection(max(one.carried.presence for one in seen), shared)
 
     def outlined(self, detection: Detection, moment: Moment, thumbnail: Thumbnail) -> Followed:
         """With the outlines that the scene of `moment` made for `self.detection()`, so that none is made twice."""
@@ -139,18 +140,12 @@ class Followed:
         guesses = tuple(fresh.get(id(one), one) for one in self.guesses)
         return replace(self, tracks=tuple(map(renewed, self.tracks)), guesses=guesses) if fresh else self
 
-    def _unchanged(self, thumbnail: Thumbnail) -> list[Carried]:
-        """The objects whose pixels are as at the last search."""
-        if self.searched_in is None or not self.seen:
-            return []
-        change = Change.between(self.searched_in, thumbnail)
-        return [one.carried for one in self.seen if change.share_of(one.box) <= UNCHANGED]
-
     def _in_view(self) -> list[Carried]:
         """In the detector's order. With all objects lost, their last places still give the best guess."""
         seen = self.seen
         if seen and {one.id for one in seen} != self.found:
-            return sorted((one.carried for one in seen), key=lambda one: -one.evidence)
+            doubtful = (one for one in self.guesses if one.found.faint)
+            return [*sorted((one.carried for one in seen), key=lambda one: -one.evidence), *doubtful]
         found = (one.carried for one in self.tracks if one.id in self.found)
         return sorted((*found, *self.guesses), key=lambda one: one.rank)
 

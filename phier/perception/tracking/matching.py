@@ -49,15 +49,15 @@ def match(
         """Look-alikes that moved unseen may have swapped places."""
         rivals = [(row, old) for row in range(len(found)) if row not in stayed and row != new]
         rivals += [(new, row) for row in range(len(known)) if row not in stayed.values() and row != old]
-        least = known[old].patch.likeness(found[new].patch) - PLAINLY
-        return not any(fits[a, b] > 0 and known[b].patch.likeness(found[a].patch) > least for a, b in rivals)
+        least = known[old].looks.likeness(found[new].looks) - PLAINLY
+        return not any(fits[a, b] > 0 and known[b].looks.likeness(found[a].looks) > least for a, b in rivals)
 
     return {new: old for new, old in pairs.items() if new in stayed or is_plain(new, old)}
 
 
 def _fit(old: Track, new: Track, thumbnail: Thumbnail, is_recent: bool, leeway: Leeway) -> float:
     """Zero if they cannot be one. What stays covered has not gone elsewhere, however alike the other is."""
-    likeness, ratio, opens = old.patch.likeness(new.patch), area(new.box) / area(old.box), leeway.opens
+    likeness, ratio, opens = old.looks.likeness(new.looks), area(new.box) / area(old.box), leeway.opens
     if old.state is State.HIDDEN and ratio > LARGER and not opens and is_stand_in(new, old, thumbnail):
         return 0.0
     distance = float(np.linalg.norm(middle(old.box) - middle(new.box)))
@@ -76,7 +76,7 @@ def _fit(old: Track, new: Track, thumbnail: Thumbnail, is_recent: bool, leeway: 
 
 def _looks_like(old: Track, new: Track, thumbnail: Thumbnail, holds: bool) -> bool:
     """Of two at one place. Little likeness is asked of what was followed there, shows only a part, or was shut."""
-    likeness, site = old.patch.likeness(new.patch), old.site(thumbnail)
+    likeness, site = old.looks.likeness(new.looks), old.site(thumbnail)
     if likeness >= THE_SAME or old.shown >= INTACT:
         return True
     if holds or (old.state is not State.GONE and (old.is_moving or area(new.box) < area(old.box) / 2)):
@@ -127,7 +127,8 @@ def found_again(old: Track, new: Track, thumbnail: Thumbnail) -> Track:
         track = replace(track, carried=replace(new.carried, found=kept, motion=STILL))
     is_part = area(new.box) < PART * area(old.box) and old.shown < INTACT
     if is_within and old.shown >= UNLIKE and (is_part or is_reached):  # the rest is covered, and may show again
-        return replace(track, patch=old.patch, motion=old.motion, shown=old.shown, shown_when_found=old.shown)
+        track = replace(track, patch=old.patch, looks=old.looks, motion=old.motion)
+        return replace(track, shown=old.shown, shown_when_found=old.shown)
     if is_same and old.shown >= 0.95 and not old.is_moving:
         return replace(track, patch=old.patch, motion=old.motion)
     return track

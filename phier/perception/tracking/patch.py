@@ -15,7 +15,6 @@ SAMPLES, FLOW_SAMPLES = 240, 30  # of an object, and of those whose flow is foll
 RING = (2, 5)  # pixels outside its outline: where its surroundings begin and end
 DISTINCT, DISTINCT_SHARE = 40, 0.08  # levels from the surroundings' colour, and the least share that is so far from it
 INTACT = 0.85  # of the samples, from which an object is all there
-RELIT = 1.5  # the most by which light is taken to have changed between two sights of an object
 NUDGES = np.array(sorted(np.mgrid[-2:3, -2:3].reshape(2, -1).T.tolist(), key=np.linalg.norm))
 LEAPS = np.mgrid[-32:33:4, -32:33:4].reshape(2, -1).T  # where an object is sought that flow has lost
 
@@ -98,22 +97,10 @@ class Patch:
         """The share of its surroundings that is about where this motion puts them."""
         return float(self.ring.matches(thumbnail, motion, 2 * NUDGES).sum(1).max() / max(len(self.ring.points), 1))
 
-    def likeness(self, other: Patch) -> float:
-        """0 to 1: how much of their colours the two have in common, as they are or under the same light."""
-        histograms = [self._histogram]
-        if len(self.ring.points) and len(other.ring.points):
-            gain = (np.median(other.ring.colours, 0) + 4) / (np.median(self.ring.colours, 0) + 4)
-            histograms.append(_histogram(self.own.colours * gain.clip(1 / RELIT, RELIT)))
-        return max(float(np.minimum(one, other._histogram).sum()) for one in histograms)
-
     @cached_property
     def middle(self) -> np.ndarray:
         """(1, 2)."""
         return np.asarray(self.own.points.mean(0, keepdims=True))
-
-    @cached_property
-    def _histogram(self) -> np.ndarray:
-        return _histogram(self.own.colours)
 
     def _sought(self, step: Motion, resting: np.ndarray) -> np.ndarray:
         few = Samples(*(_thinned(one, FLOW_SAMPLES) for one in (self.own.points, self.own.colours, self.own.depths)))
@@ -128,12 +115,6 @@ class Patch:
         was_its_own = ((points >= before.min(0) - 3) & (points <= before.max(0) + 3)).all(-1)
         counts = samples.matches(step.now, motion, offsets) & (was_its_own | step.around_changes[rows, columns])
         return np.asarray(counts.mean(1) - 0.002 * np.linalg.norm(offsets, axis=1))
-
-
-def _histogram(colours: np.ndarray) -> np.ndarray:
-    centres = np.linspace(0, 255, 6)
-    red, green, blue = np.clip(1 - np.abs(colours.clip(0, 255).T[..., None] - centres) / centres[1], 0, 1)
-    return np.asarray(np.einsum("nr,ng,nb->rgb", red, green, blue) / len(red))
 
 
 def pixels_at(points: np.ndarray, thumbnail: Thumbnail) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

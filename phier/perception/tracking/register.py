@@ -20,6 +20,9 @@ class Register:
     _floor: int = 0  # no name that has left `_last` had a higher id
     _shelved: dict[str, dict[int, Track]] = field(default_factory=dict)
 
+    def last_id(self, name: str) -> int:
+        return self._last.get(name, self._floor)
+
     def new_id(self, name: str) -> int:
         self._last[name] = number = self._last.pop(name, self._floor) + 1
         if len(self._last) > MOST_NAMES:
@@ -46,4 +49,6 @@ class Register:
 
 def _bare(track: Track) -> Track:
     carried = Carried(Place(track.box, 0.0, track.carried.evidence), 0, track.carried.size)
-    return Track(track.id, carried, track.patch, motion=track.motion, state=State.MISSED, beside=track.beside)
+    return Track(
+        track.id, carried, track.patch, track.looks, motion=track.motion, state=State.MISSED, beside=track.beside
+    )

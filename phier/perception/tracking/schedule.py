@@ -54,5 +54,6 @@ class Schedule:
         """Which pixels of a thumbnail have changed since the last search, or lie near those."""
         return None if self._moved_at is None else self._moved_at > self._searched
 
-    def searched(self, time: float) -> None:
-        self._searched, self._is_behind = time, False
+    def searched(self, time: float, is_settled: bool) -> None:
+        """One that has not settled all is repeated soon, though nothing moves."""
+        self._searched, self._is_behind = time, not is_settled

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy.special import expit
 from torch.nn import functional
 
 from phier.core.observation import Observation
@@ -16,6 +17,7 @@ from phier.nn.encoder import NO_MASK
 from phier.perception.detect import Detection, Place
 from phier.perception.frame import Overview
 from phier.perception.tracking.cover import BESIDE, Site
+from phier.perception.tracking.looks import Looks
 from phier.perception.tracking.motion import STILL, Motion, apply, scale_of
 from phier.perception.tracking.patch import INTACT, Patch
 from phier.perception.tracking.thumbnail import Thumbnail
@@ -24,6 +26,7 @@ LOST, REGAINED = 0.5, 0.75  # of the share of it that showed when it was found: 
 # Of the share of it that showed a frame ago: what a motion must explain to begin, and to go on. Less is an arm's.
 STARTS, GOES_ON = 0.75, 0.5
 ARRIVES = 0.25  # of what a motion explains and rest does not: the least that must be at new places
+IN_DOUBT = -1.0  # the logit of what a search has found, and a stream does not vouch for
 SURROUNDED = 0.45  # of a whole object's surroundings: a change of more is behind it, and no cover's approach
 BACKDROP_KEPT = 3.0  # seconds, for a slow cover to come
 
@@ -70,7 +73,8 @@ class Carried:
     rank: int  # among the places of its name
     size: Size
     motion: np.ndarray = field(default_factory=lambda: STILL)
-    mean: float | None = None  # of what the searches made of it while its pixels were the same
+    presence: float = 0.0  # the logit that its name is in view, were it the only one
+    strikes: int = 0  # searches in a row that made much less of it, though its pixels were the same
 
     @property
     def evidence(self) -> float:
@@ -80,6 +84,11 @@ class Carried:
     def is_listed(self) -> bool:
         """As an instance, which a doubtful place or a guess is not."""
         return self.found.evidence is not None
+
+    def as_guess(self) -> Carried:
+        """It is no instance, but may still be one."""
+        faint = float(expit(min(self.evidence, IN_DOUBT)))
+        return replace(self, found=self.found._replace(evidence=None, faint=faint))
 
     def moved(self, step: np.ndarray) -> Carried:
         return self if step is STILL else replace(self, motion=step @ self.motion)
@@ -111,6 +120,7 @@ class Track:
     id: int
     carried: Carried
     patch: Patch
+    looks: Looks
     motion: np.ndarray = field(default_factory=lambda: STILL)  # of the patch
     state: State = State.SEEN
     shown: float = 1.0  # the share of the patch that this frame shows
@@ -124,6 +134,12 @@ class Track:
     backdrop: Thumbnail | None = None  # a frame that shows its surroundings before anything came over them
     front: np.ndarray | None = None  # the colour of what was seen to come over it
     beside: frozenset[int] = frozenset()  # the ids that were in view when it got its own, and so are other objects
+
+    @staticmethod
+    def of(carried: Carried, thumbnail: Thumbnail) -> Track:
+        """Of a new find, which has no id yet."""
+        looks = Looks.of(_box_mask(carried.found, thumbnail.size), thumbnail)
+        return Track(0, carried, patch_at(carried.found, thumbnail), looks)
 
     @property
     def box(self) -> np.ndarray:
@@ -190,12 +206,17 @@ class Track:
         return replace(self, last=evidence, whole=evidence, backdrop=thumbnail.kept)
 
 
-def patch_at(place: Place, thumbnail: Thumbnail) -> Patch:
-    """Within its outline, or within its box if it has none yet."""
-    size, box = thumbnail.size, np.zeros(thumbnail.size[::-1], bool)
+def _box_mask(place: Place, size: Size) -> np.ndarray:
+    mask = np.zeros(size[::-1], bool)
     x0, y0 = np.minimum(np.rint(place.box[:2].clip(0, 1) * size), np.subtract(size, 1)).astype(int)
     x1, y1 = np.maximum(np.rint(place.box[2:] * size), (x0 + 1, y0 + 1)).astype(int)
-    box[y0:y1, x0:x1] = True
+    mask[y0:y1, x0:x1] = True
+    return mask
+
+
+def patch_at(place: Place, thumbnail: Thumbnail) -> Patch:
+    """Within its outline, or within its box if it has none yet."""
+    size, box = thumbnail.size, _box_mask(place, thumbnail.size)
     if place.mask_logits is None:
         return Patch.of(box, thumbnail)
     outline = box & (cv2.resize(place.mask_logits.sigmoid().float().cpu().numpy(), size) > 0.5)

@@ -74,6 +74,10 @@ class Tracker(Detector):
         for name in names:
             self._register.shelve(name, self.names[name].tracks)
 
+    def has_strikes(self, names: Iterable[str]) -> bool:
+        """Whether an object is listed only for its past."""
+        return any(one.carried.strikes for name in names for one in self.names[name].seen)
+
     def has_uncovered(self) -> bool:
         """Whether the pixels of something that was closed in have begun to show where its container has taken it."""
         tracks = self.tracks
@@ -135,7 +139,7 @@ class Tracker(Detector):
         return memory.all_tracks(self.names)
 
     def upkeep(self, name: str) -> Upkeep | None:
-        return self.names[name].upkeep(self.thumbnail) if name in self.names else None
+        return self.names[name].upkeep(self.thumbnail, self._register.last_id(name)) if name in self.names else None
 
     def is_mistaken_for(self, key: Key, hidden: Key) -> bool:
         """Whether an object in view only stands in for a hidden one of its name: it fits less, or fits another name."""

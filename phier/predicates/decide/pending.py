@@ -12,15 +12,21 @@ from phier.perception.scene import Scene
 from phier.predicates.bind import Claim
 from phier.predicates.decide.quantify import doubted
 
+OF_SIGHT = Cause.NOT_SEEN, Cause.AMBIGUOUS
+
 
 def unlisted(scene: Scene, names: Iterable[str]) -> Doubt | None:
     """Why an object of these names may be in view, though it is not listed."""
     for name in names:
         if scene.has_lost(name):
-            return Doubt(Cause.NOT_SEEN, f"{name} was lost from view a moment ago")
+            return _lost(name)
         if (upkeep := scene.upkeep(name)) and upkeep.is_behind:
             return Doubt(Cause.UNSURE, f"something has moved since the last search for {name}")
     return None
+
+
+def _lost(name: str) -> Doubt:
+    return Doubt(Cause.NOT_SEEN, f"{name} was lost from view a moment ago")
 
 
 def unless_pending(scene: Scene, claim: Claim, answer: Answer) -> Answer:
@@ -36,6 +42,8 @@ def unless_pending(scene: Scene, claim: Claim, answer: Answer) -> Answer:
             if any(number > term.id and term.id not in others for number, others in upkeep.beside.items()):
                 return doubted(answer, Cause.NOT_SEEN, f"{term} was lost, and may be back under a new id. {followed}")
         if answer.truth is Truth.UNKNOWN:
+            if upkeep.has_lost and not upkeep.beside and not answer.age and answer.cause in OF_SIGHT:
+                return doubted(answer, *_lost(term.name))
             continue
         depends_on_all = term.quantifier == EVERY if holds else term.quantifier == ANY or not needs_sight
         if depends_on_all and (doubt := unlisted(scene, [term.name])):
