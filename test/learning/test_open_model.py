@@ -74,7 +74,8 @@ def test_a_predicate_keeps_its_cues_when_later_examples_name_other_objects(model
     def adapted(source, name, dataset):
         report = phier.adapt(dataset, source, out=tmp_path / name)
         taught = phier.load(tmp_path / name, "cpu")
-        return taught, next(set(one.cues) for one in taught.info.readouts if one.signature.predicate == "Zorp"), report
+        *_, last = (one for one in taught.info.readouts if one.signature.predicate == "Zorp")  # it has all the examples
+        return taught, set(last.cues), report
 
     with_blue = toys.write_boxes(tmp_path / "a", 12, 3, facts=lambda boxes: zorp(boxes) | {"Dax(blue box)": True})
     first, cues, _ = adapted(model, "first", with_blue)

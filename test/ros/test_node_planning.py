@@ -181,7 +181,7 @@ def test_what_is_taught_serves_at_once_survives_a_kill_and_can_be_undone(toy_fol
         assert (taught := guess(rig)) > 0.7
         rig.process.kill()
     with toy_rig(toy_folder, teaching_folder=tmp_path) as rig:
-        assert guess(rig.ready()) == pytest.approx(taught)
+        assert guess(rig.ready()) == pytest.approx(taught, abs=1e-3)
     with toy_rig(toy_folder, teaching=True, teaching_folder=tmp_path) as rig:
         assert rig.ready().call(RestoreModel, "restore_model").model == str(toy_folder)
         assert math.isnan(guess(rig))

@@ -26,6 +26,7 @@ NOISE = 0.05  # the chance that a label is wrong
 OFFSET, RIDGE, CROP_RIDGE = 2.0, 0.5, 0.2
 MOVED = 8  # so many starts with the best odds are moved, and as many that explain the labels best
 VOTERS = 256  # draws from the posterior that are kept
+LEAST_SPREAD = 0.02  # of a measurement; one that hardly varies among the examples must not be magnified
 LEAST_SHARE = 0.05  # of the vote, below which a space is not worth computing in each frame
 
 
@@ -132,7 +133,7 @@ def _space(name: str, candidates: Candidates, features: np.ndarray) -> _Space | 
         candidates.odds[columns] if (columns := columns_of(name, candidates.cues)) else np.ones(features.shape[1])
     )
     if name == GEOMETRY:  # whose features have different units
-        variances = variances / (centred.std(0) + 1e-3) ** 2
+        variances = variances / (centred.std(0) + LEAST_SPREAD) ** 2
     if (spread := float(centred.var(0) @ variances)) < 1e-9:
         return None
     variances = variances / spread
