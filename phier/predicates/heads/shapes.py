@@ -16,6 +16,7 @@ from phier.nn.encoder import mask_weights, masked_mean
 from phier.nn.head import PredicateHead
 from phier.nn.network import Network
 from phier.nn.shapes import Shapes
+from phier.perception.boxes import share_within
 from phier.perception.runner import finite
 from phier.perception.scene import NOWHERE, Scene
 from phier.predicates.calibration import Band
@@ -66,6 +67,8 @@ class ShapeHead(Head):
         A wide thing that shows on both sides of an upright one has the same box behind it as on it.
         """
         if IN_FRONT not in self.relations.predicates or NOWHERE in pair:
+            return False
+        if share_within(*map(scene.box, pair)) > scene.finding.placing.nested:  # it would be hidden there
             return False
         figures = list(map(scene.figure, pair))
         upper, lower = scene.shaping.shapes(figures)
