@@ -130,6 +130,19 @@ def test_what_lies_between_counts_whether_it_is_given_or_only_in_view(model):
     assert all(model.ask(bare, ["OnTop(cake, plate)", "OnTop(plate, table)"], CAKE))
 
 
+def test_a_chair_at_a_table_takes_only_what_fits_it_better(model):
+    room = {"table": [88, 26, 236, 155], "chair": [121, 19, 199, 119]}
+    high, low = (
+        model.ask(drawn([])[0], "OnTop(zorp, table)", room | {"zorp": box})[0].truth
+        for box in ([157, 28, 179, 43], [149, 58, 171, 73])
+    )
+    assert (high, low is Truth.TRUE) == (Truth.TRUE, False)
+
+
+def test_what_lies_within_a_box_is_not_doubted_for_being_behind_it(model):
+    assert model.ask(drawn([])[0], "OnTop(pillow, bed)", {"pillow": [188, 74, 250, 112], "bed": [22, 60, 319, 240]})[0]
+
+
 def test_a_box_that_is_found_around_a_whole_pile_is_no_third_thing(model):
     boxes, pile = {"zorp": [120, 111, 204, 160], "blick": [104, 134, 184, 188]}, ("box", 104, 99, 98, 88)
     bare, around = (model.ask(drawn(one)[0], "OnTop(zorp, blick)", boxes)[0].probability for one in ([], [pile]))

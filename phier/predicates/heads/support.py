@@ -94,7 +94,7 @@ class SupportHead(ShapeHead):
             return [self._lifted(scene, objects[1])]
         if predicate in RESTING and alone > 0:
             pairs, held = self._held(scene, objects[0])
-            return [Inquiry(pairs, lambda logits: 1 - held(logits)), self._direct(scene, *objects)]
+            return [Inquiry(pairs, lambda logits: 1 - held(logits)), self._direct(scene, objects[0], objects[1], alone)]
         return []
 
     def _bare(self, scene: Scene, below: Instance) -> Inquiry:
@@ -123,8 +123,11 @@ class SupportHead(ShapeHead):
 
         return Inquiry([*holds, *rests], chance)
 
-    def _direct(self, scene: Scene, upper: Instance, lower: Instance) -> Inquiry:
-        """That it is neither on nor in another thing, which lies on the lower one sooner than under it."""
+    def _direct(self, scene: Scene, upper: Instance, lower: Instance, alone: float) -> Inquiry:
+        """That it is neither on nor in another thing, which lies on the lower one sooner than under it.
+
+        One that lies on neither side, such as a chair at a table, is only a rival: it counts as far as it fits better.
+        """
         others = (one for one in self._beside(scene, upper) if one.seen and not scene.are_one(one, lower))
         things = [one for one in others if not (self._is_of(scene, one, upper) or _is_pile(scene, one, upper, lower))]
         pairs = [State(predicate, (upper, one)) for predicate in (ON_TOP, INSIDE) for one in things]
@@ -132,7 +135,9 @@ class SupportHead(ShapeHead):
 
         def chance(logits: np.ndarray) -> float:
             on, within, above, below = logits.reshape(4, len(things))
-            carrying = expit(np.maximum(on, within)) * expit(above - below) * [one.score for one in things]
+            fits = np.maximum(on, within)
+            between = expit(above - below) * expit(np.maximum(above, fits - alone))
+            carrying = expit(fits) * between * [one.score for one in things]
             return float(1 - carrying.max(initial=0))
 
         return Inquiry(pairs, chance)
