@@ -1,4 +1,4 @@
-"""The closed loop on random block and kitchen problems, and whole states from several real views."""
+"""The closed loop on random block problems, and whole states from several real views."""
 
 from __future__ import annotations
 
@@ -16,7 +16,6 @@ import phier.planning
 from benchmarks.record import RESULTS, write_result
 from examples.blocks.episode import TOPICS, Episode
 from examples.blocks.executive import BINDINGS, DOMAIN
-from examples.kitchen import episode as kitchen
 from examples.rig import running_node
 from phier.core.query import Fact
 from phier.data.cache import cached_frames
@@ -36,16 +35,6 @@ def closed_loop(model: str, first_seed: int, count: int) -> dict[str, object]:
             episodes.append(
                 {"seed": seed, "blocks": blocks, **asdict(outcome), "seconds": round(time.monotonic() - start)}
             )
-            print(episodes[-1], flush=True)
-    return {"episodes": episodes}
-
-
-def kitchen_loop(model: str, first_seed: int, count: int) -> dict[str, object]:
-    """One node serves them all, so each new kitchen is a cut in its stream."""
-    episodes = []
-    with running_node(model, kitchen.TOPICS) as rig:
-        for seed in range(first_seed, first_seed + count):
-            episodes.append({"seed": seed, **asdict(kitchen.Episode(rig, seed, lambda *_: None).run())})
             print(episodes[-1], flush=True)
     return {"episodes": episodes}
 
@@ -104,7 +93,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     add = parser.add_argument
     add("dataset", type=Path, nargs="?", help="real scenes of blocks, a group each; without it, the closed loop runs")
-    add("--kitchen", action="store_true", help="the closed loop in the kitchen, and not with blocks")
     add("--split", default="test")
     add("--model", default="household")
     add("--first-seed", type=int, default=100, help="of the closed loop; designs were tried on other seeds")
@@ -114,9 +102,6 @@ def main() -> None:
     if options.dataset:
         content = whole_states(options.model, options.dataset, options.split)
         write_result(options.results / "planning_real_states.json", options.dataset, content)
-    elif options.kitchen:
-        content = kitchen_loop(options.model, options.first_seed, options.problems)
-        write_result(options.results / "planning_kitchen.json", Path("simulated kitchens"), content)
     else:
         content = closed_loop(options.model, options.first_seed, options.problems)
         write_result(options.results / "planning_closed_loop.json", Path("simulated blocks"), content)

@@ -5,17 +5,22 @@ from __future__ import annotations
 import argparse
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from examples.blocks import episode as blocks
 from examples.kitchen import episode as kitchen
+from examples.kitchen.lesson import add_boxes
+from examples.kitchen.robot import Robot
 from examples.rig import running_node
 from phier import PhierError
 
 LINES, LINE = 4, 20  # of the story, under the pictures; pixels a line
 WIDTH, MILLISECONDS = 640, 1100
+KITCHEN_SEED, TOWER_SEED = 2, 1002
+BOTCHED = (1,)  # the numbers of the actions that fail in the kitchen
 
 
 def draw(pictures: list[np.ndarray], story: list[str]) -> Image.Image:
@@ -34,14 +39,31 @@ def draw(pictures: list[np.ndarray], story: list[str]) -> Image.Image:
     return frame
 
 
+def put_away(seed: int, report: blocks.Report) -> bool:
+    with TemporaryDirectory() as folder:
+        add_boxes(seed, Path(folder) / "examples")
+        with running_node("household", kitchen.TOPICS, teaching="true", teaching_folder=folder) as rig:
+            print("First the node learns this kitchen's things, from the simulator's boxes in four other pictures.")
+            print((lesson := rig.client.adapt()).message, end="\n\n", flush=True)
+            if lesson.error_code:
+                sys.exit("the demo cannot go on")
+            return kitchen.Episode(rig, Robot(seed, BOTCHED), report).run().reached
+
+
+def build_tower(height: int, seed: int, report: blocks.Report) -> bool:
+    with running_node("household", blocks.TOPICS) as rig:
+        return blocks.Episode(rig, height, seed, report).run().reached
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     parser.add_argument(
         "--blocks", type=int, choices=range(3, 7), help="a tower of so many, of which one is knocked off"
     )
-    parser.add_argument("--seed", type=int, default=1002, help="of the scene and the goal")
+    parser.add_argument("--seed", type=int, default=argparse.SUPPRESS, help="of the scene and the goal")
     parser.add_argument("--animation", type=Path, default=Path("runs/demo.gif"), help="the file to write")
     options = parser.parse_args()
+    seed = getattr(options, "seed", TOWER_SEED if options.blocks else KITCHEN_SEED)
     story: list[str] = []
     frames: list[Image.Image] = []
 
@@ -50,17 +72,15 @@ def main() -> None:
         story.append(line)
         frames.append(draw(pictures, story))
 
-    with running_node("household", blocks.TOPICS if options.blocks else kitchen.TOPICS) as rig:
-        tower = options.blocks and blocks.Episode(rig, options.blocks, options.seed, report)
-        try:
-            outcome = (tower or kitchen.Episode(rig, options.seed, report)).run()
-        except PhierError as error:
-            sys.exit(f"the demo cannot go on: {error}")
+    try:
+        reached = build_tower(options.blocks, seed, report) if options.blocks else put_away(seed, report)
+    except PhierError as error:
+        sys.exit(f"the demo cannot go on: {error}")
     options.animation.parent.mkdir(parents=True, exist_ok=True)
     durations = [MILLISECONDS * (2 if line.startswith(("goal", "**", "surprise", "the goal")) else 1) for line in story]
     frames[0].save(options.animation, save_all=True, append_images=frames[1:], duration=durations, loop=0)
-    print(f"\nIn the simulator the goal is {'' if outcome.reached else 'NOT '}reached. Wrote {options.animation}.")
-    sys.exit(0 if outcome.reached else 1)
+    print(f"\nIn the simulator the goal is {'' if reached else 'NOT '}reached. Wrote {options.animation}.")
+    sys.exit(0 if reached else 1)
 
 
 if __name__ == "__main__":

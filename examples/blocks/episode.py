@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from examples.blocks.executive import Action, Executive
+from examples.blocks.executive import Executive
 from examples.rig import Rig
 from phier.sim.blocks_world import BlocksWorld
 
@@ -60,11 +60,9 @@ class Episode:
             self._reached(), believed, self._disturbed, len(self._done), self._done.count(False), executive.plans
         )
 
-    def _act(self, action: Action) -> None:
-        block, below = [*(name.replace("_", " ") for name in action.arguments), "table"][:2]
-        self._done.append(
-            (self._world.pick if action.name in ("pick-up", "unstack") else self._world.put)(block, below)
-        )
+    def _act(self, action: str) -> None:
+        name, block, below, *_ = (*(word.replace("_", " ") for word in action.strip("()").split()), "table")
+        self._done.append((self._world.pick if name in ("pick-up", "unstack") else self._world.put)(block, below))
         self._render()
 
     def _after_step(self, line: str) -> None:

@@ -1,0 +1,35 @@
+"""A few pictures of a kitchen with the simulator's boxes, since the detector misses much in renders."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+from PIL import Image
+
+from examples.kitchen.robot import CONTAINERS, COUNTER, Robot
+from phier.core.observation import box_around
+from phier.sim.kitchen_world import DRAWER, MICROWAVE, OPEN
+
+SCENES = (  # what is open, and where the first two items are
+    ((), (COUNTER, COUNTER)),
+    ((DRAWER, MICROWAVE), (DRAWER, MICROWAVE)),
+    ((DRAWER,), (MICROWAVE, DRAWER)),
+    ((MICROWAVE,), (MICROWAVE, DRAWER)),
+)
+
+
+def add_boxes(seed: int, dataset: Path) -> None:
+    """To a dataset, which may be new. The items stand elsewhere than in the episode."""
+    robot = Robot(seed)
+    robot.rearrange()
+    world = robot.world
+    (dataset / "images").mkdir(parents=True, exist_ok=True)
+    with (dataset / "labels.jsonl").open("a") as labels:
+        for number, (opened, places) in enumerate(SCENES):
+            world.openings = {one: OPEN * (one in opened) for one in CONTAINERS}
+            world.places |= zip(world.items, places, strict=False)
+            picture, image = world.render(), f"images/boxes-{number}.png"
+            Image.fromarray(picture.pixels).save(dataset / image)
+            boxes = {name: [box_around(mask)] if mask.any() else [] for name, mask in picture.shown.items()}
+            print(json.dumps({"image": image, "facts": {}, "boxes": boxes}), file=labels)
