@@ -6,6 +6,7 @@ import re
 
 from benchmarks.tables import (
     attributes,
+    certifying,
     costs,
     depth,
     labelling,
@@ -22,6 +23,7 @@ from benchmarks.tables.markdown import ROOT
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("models/*/README.md")])
 _PARTS = (
     attributes,
+    certifying,
     costs,
     depth,
     labelling,
