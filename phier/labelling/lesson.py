@@ -79,7 +79,8 @@ def teach(
         before[one.number] = ask_labelled(uncertified.view(frames[one.number]), one.sample)
 
     progress("Learning", 0.5)
-    adapted = adapt_model(source, [one.sample for one in examples], [frames[one.number] for one in examples], serving)
+    samples, seen = [one.sample for one in examples], [frames[one.number] for one in examples]
+    adapted = adapt_model(source, samples, seen, serving, [one.sample for one in val])
     if causes := adapted.why_nothing():
         raise DatasetError(f"nothing could be learned: {causes}")
     if source.readouts:

@@ -40,7 +40,8 @@ def test_it_takes_just_the_labels_of_the_binomial_test(share, wrong, least):
 
 
 def test_labels_that_can_show_nothing_promise_nothing():
-    for one, needed in ((record(80, 20), None), (calls(np.full(99, 0.99), np.full(99, True)), 5)):
+    always, never = (calls(np.full(99, 0.99 * label), np.full(99, label)) for label in (True, False))
+    for one, needed in ((record(80, 20), None), (always, 5), (never, 90)):
         assert (bound(one, 0.05), scenes_needed(one, 0.05)) == (Bound(), needed)
 
 
@@ -131,6 +132,8 @@ def test_teaching_voids_the_promise_and_its_pictures_certify_nothing(certified, 
         return {"Zorp(red box)": boxes["red box"][0] > 26}
 
     lesson = toys.write_boxes(tmp_path / "lesson", 8, seed=5, facts=zorp)
+    rows = [json.loads(line) for line in (lesson / "labels.jsonl").read_text().splitlines()]
+    toys.write_rows(lesson, [*rows[:-1], rows[-1] | {"split": "val"}])
     report = phier.adapt(lesson, certified[0], out=tmp_path / "taught", device="cpu")
     assert any("voids that promise" in one for one in report.warnings)
     assert phier.load(tmp_path / "taught", "cpu").info.certificate is None

@@ -45,7 +45,7 @@ def adapt_dataset(
     frames = list(tqdm(stream, "features", len(samples), unit="image", mininterval=1))
 
     start, present = time.monotonic(), (serving or source).changed()
-    adapted = adapt_model(source, examples, frames[:count], serving)
+    adapted = adapt_model(source, examples, frames[:count], serving, samples[count:])
     if not serving and (causes := adapted.why_nothing()):
         raise DatasetError(f"nothing to learn from {dataset}: {causes}")
     scenes = [*adapted.scenes, *(adapted.model.view(frame).scene for frame in frames[count:])]
@@ -88,15 +88,19 @@ class Adapted(NamedTuple):
 
 
 def adapt_model(
-    source: Model, examples: Sequence[Sample], frames: Sequence[Frame], serving: Model | None = None
+    source: Model,
+    examples: Sequence[Sample],
+    frames: Sequence[Frame],
+    serving: Model | None = None,
+    val: Sequence[Sample] = (),
 ) -> Adapted:
-    """`source` is not changed. For `serving`, see `teach`."""
+    """`source` is not changed. For `serving`, see `teach`. `val` chooses among lessons, so it cannot certify."""
     check_learnable([fact for sample in examples for fact in sample.facts])
     seeing, objects, notes = _teach_objects(source, examples, frames)
     scenes = [seeing.view(frame).scene for frame in frames]
     shown = [one for sample, scene in zip(examples, scenes, strict=True) for one in shown_in(seeing, sample, scene)]
     notes = [*notes, *_unanswerable(seeing, examples, scenes), *[VOID] * bool((serving or source).info.certificate)]
-    seeing = seeing.changed(taught_from=with_lessons(source.info.taught_from, examples))
+    seeing = seeing.changed(taught_from=with_lessons(source.info.taught_from, [*examples, *val]))
 
     def without(refused: Mapping[str, str]) -> Adapted:
         model, taught = teach(seeing, shown, serving, refused)

@@ -66,8 +66,8 @@ def scenes_needed(calls: Calls, share: float) -> int | None:
     answered, wrong = _counts(calls)
     total = scenes = len(set(calls.scenes))
     if (rarer := min(map(calls.labelled, (True, False)))) < FEWEST_OF_A_LABEL:  # too few to tell how well it does
-        labelled = max(calls.labelled(True) / scenes, 0.5)
-        return max(math.ceil(fewest(0, share) / labelled) - scenes, FEWEST_OF_A_LABEL - rarer)
+        own = calls.labelled(True)
+        return max(math.ceil((fewest(0, share) - own) / max(own / scenes, 0.5)), FEWEST_OF_A_LABEL - rarer)
     while (total := math.ceil(total * GROWTH)) <= MOST_NEEDED:
         if _loosest(answered * total // scenes, np.rint(wrong * total / scenes).astype(int), share) is not None:
             return total - scenes
