@@ -26,6 +26,7 @@ from phier.labelling.thumbnails import Thumbnails
 if TYPE_CHECKING:
     from phier.predicates.vlm.scorer import VlmScorer
     from phier.runtime.model import Model
+    from phier.runtime.view import View
 
 logger = logging.getLogger(__name__)
 
@@ -131,7 +132,7 @@ class Worker:
             answers = view.ask(map(str, facts))
             if self._vlm:
                 answers = view.referral(self._vlm, answers, bounded=False).answers(answers).result()
-            found = {name: [one.box for one in view.objects(name)] for name in names}
+            found = {name: _offers(view, name) for name in names}
         except Exception as error:
             reason = _told(error)
             answers, found = [Answer(str(fact), reason=reason) for fact in facts], {name: [] for name in names}
@@ -204,6 +205,15 @@ class Worker:
             last = max((int(path.name) for path in models.glob("*") if path.name.isdecimal()), default=0)
             (folder := models / f"{last + 1:04d}").mkdir(parents=True)
         return folder
+
+
+def _offers(view: View, name: str) -> list[Box]:
+    """Where none is surely seen, the best guess: that is the very object which needs teaching."""
+    scene, phrase = view.scene, view.phrase(name)
+    if not (found := view.objects(name)) and not phrase.chooses:
+        guesses = scene.instances(phrase.term.name) or scene.doubtful(phrase.term.name)
+        found = [*map(scene.reported, guesses[:1])]
+    return [one.box for one in found]
 
 
 def _launch(folder: str) -> str:

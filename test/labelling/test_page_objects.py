@@ -26,7 +26,9 @@ from playwright.sync_api import expect
 from ros_rig import raw, toy_rig
 
 import phier
+from phier.data.dataset import read_dataset
 from phier.labelling.store import Store
+from phier.perception.settings import Finding
 
 
 def test_boxes_are_drawn_and_corrected_in_pixels_of_the_upright_picture_at_any_zoom(tmp_path, serve, tab):
@@ -51,16 +53,18 @@ def test_boxes_are_drawn_and_corrected_in_pixels_of_the_upright_picture_at_any_z
     assert press(page, "0").get_attribute("#canvas", "viewBox") == "0,0,1000,2000"
 
 
-def test_found_boxes_are_accepted_or_rejected_and_the_page_leads_on(tmp_path, toy, serve, tab):
+def test_found_boxes_are_accepted_or_rejected_and_the_page_leads_on(tmp_path, toy, serve, tab, monkeypatch):
     def offered():
         expect(page.locator("#objects")).to_contain_text("1 offered")
-        (found,) = toy.look(tmp_path / f"{shown(page)}.png").objects("red box")
+        (found,) = sure[shown(page)]
         return pytest.approx(found.box, abs=0.5)
 
     def saved():
         return boxes(tmp_path, "red box")[shown(page)]
 
-    page = tab(serve(unlabelled(tmp_path, 5, LIFTED), lambda: toy))
+    sure = [toy.look(one.image).objects("red box") for one in read_dataset(unlabelled(tmp_path, 5, LIFTED))]
+    monkeypatch.setattr(Finding, "present_above", 1.0)  # a box is offered even if the model doubts it
+    page = tab(serve(tmp_path, lambda: toy))
     expect(page.locator("[aria-current=step]")).to_contain_text("Box red box in 3 more pictures.")
     expect(page.locator("#teach-need")).to_contain_text("Needs enough boxes or labels")
     found = offered()
