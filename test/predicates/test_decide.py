@@ -143,6 +143,13 @@ def test_what_lies_within_a_box_is_not_doubted_for_being_behind_it(model):
     assert model.ask(drawn([])[0], "OnTop(pillow, bed)", {"pillow": [188, 74, 250, 112], "bed": [22, 60, 319, 240]})[0]
 
 
+def test_one_cup_of_many_on_a_plate_is_not_outvoted(model):
+    others = [("cup", 10 + 30 * column, 200, 20, 24) for column in range(9)]
+    picture = drawn([("plate", 120, 112, 80, 26), ("cup", 148, 96, 26, 30), *others])[0]
+    (answer,) = model.ask(picture, "OnTop(cup, plate)")
+    assert (answer.truth, answer.probability < answer.limits[0]) == (Truth.UNKNOWN, True)
+
+
 def test_a_box_that_is_found_around_a_whole_pile_is_no_third_thing(model):
     boxes, pile = {"zorp": [120, 111, 204, 160], "blick": [104, 134, 184, 188]}, ("box", 104, 99, 98, 88)
     bare, around = (model.ask(drawn(one)[0], "OnTop(zorp, blick)", boxes)[0].probability for one in ([], [pile]))

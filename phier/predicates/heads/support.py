@@ -21,7 +21,7 @@ from phier.perception.boxes import are_apart, share_within
 from phier.perception.forms import FURNITURE, SURFACES
 from phier.perception.scene import NOWHERE, Scene
 from phier.predicates.calibration import Band
-from phier.predicates.heads.head import State
+from phier.predicates.heads.head import Choices, State
 from phier.predicates.heads.shapes import ShapeHead
 from phier.predicates.model_info import ModelInfo
 from phier.predicates.relations import CLEAR, HOLDER, HOLDING, INSIDE, LIFTED, ON_TOP, RESTING, TOUCHING
@@ -67,12 +67,24 @@ class SupportHead(ShapeHead):
             return Doubt(Cause.UNSURE, f"something has moved at the {thing} since the last search")
         if state.predicate in RESTING and logit > 0 and 1 - bottom < edge:
             return Doubt(Cause.UNSURE, f"the foot of the {thing} is not in the picture. Aim the camera lower")
+        if (
+            state.predicate in RESTING
+            and expit(logit) < self.relations.band.false_below
+            and self._may_rest(scene, state)
+        ):
+            remedy = f"Ask of `any {thing.name}`, or give the boxes"
+            return Doubt(Cause.AMBIGUOUS, f"a less likely {thing} or {state.objects[1]} does fit. {remedy}")
         if state.predicate == CLEAR and logit > 0:
             if min(left, top, 1 - right) < edge:
                 return Doubt(Cause.UNSURE, f"the top of the {thing} is not all in the picture. Aim the camera at it")
             if thing.box[2] - thing.box[0] < self._support.least_width:
                 return Doubt(Cause.UNSURE, f"the {thing} is too small in the picture to show what is on it")
         return super().doubt(scene, state, logit)
+
+    def _may_rest(self, scene: Scene, state: State) -> bool:
+        """Whether the fact holds in some of the places in which its objects may be."""
+        ways = [State(state.predicate, one) for one in Choices.of(scene, state.objects).groups if NOWHERE not in one]
+        return any(one > 0 for one in self.placed(scene, ways))
 
     def _is_cut_off(self, scene: Scene, state: State) -> bool:
         """Whether one of two that may rest on each other is nowhere, and the picture ends just where it would be."""
