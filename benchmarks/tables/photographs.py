@@ -86,6 +86,21 @@ def _coverage() -> str:
     return table(["Least confidence", *header], rows)
 
 
+def _state_words() -> str:
+    result, keys = read("states_words"), ("right", "wrong", "true_facts")
+    rows = (
+        [
+            name.capitalize(),
+            f"{source.capitalize()}, {result['slopes'][source]:.2f}",
+            row["balanced_accuracy"],
+            *(" / ".join(str(row[state][key]) for key in keys) for state in ("Open", "Closed")),
+        ]
+        for name, sources in result["rows"].items()
+        for source, row in sources.items()
+    )
+    return table(["Tried on", "Slope from", "Balanced accuracy", "`Open`", "`Closed`"], rows)
+
+
 def _states(part: str) -> str:
     return by_columns("", read(f"states_{part}")["rows"], {"facts": "Facts", **FELT})
 
@@ -109,6 +124,7 @@ TABLES: Tables = {
     "real_adapted": lambda: by_columns("", _rows("household", "adapted"), FELT),
     "fast": lambda: by_columns("", _rows("household-fast"), FELT),
     "absent": _absent,
+    "state_words": _state_words,
     "coverage": _coverage,
     "doors": lambda: _states("photographs"),
     "clip_states": lambda: _states("clips"),

@@ -24,6 +24,7 @@ from phier.pretrained.backbone import Backbone, Pretrained
 
 PROMPTS = ("a photo of {}.", "{}")
 KEPT_PHRASES = 4096
+SLOPE = 0.94  # fitted by benchmarks/state_words.py, on rooms that no phrase or crop was chosen on
 
 
 class Sureness(Settings):
@@ -36,8 +37,8 @@ class States(Settings):
 
     learner: Pretrained  # from whose features `adapt` learns appearances; loaded only then
     measured: tuple[str, ...] = ()  # the states whose words were tried on photographs
-    sureness: Sureness = Sureness(slope=2.0, band=Band(false_below=0.15, true_above=0.85))  # of those
-    caution: Sureness = Sureness(slope=1.0, band=Band(false_below=0.03, true_above=0.97))  # of the others
+    sureness: Sureness = Sureness(slope=SLOPE, band=Band(false_below=0.15, true_above=0.85))  # of those
+    caution: Sureness = Sureness(slope=SLOPE, band=Band(false_below=0.03, true_above=0.97))  # of the others
     # A detector boxes the leaf of an open door, and not the gap beside it. So a crop takes in the places that touch
     # the best and have this share of its chance, has a margin, and is widened by a share of the way to a square.
     likely: NonNegativeFloat = 0.2

@@ -22,7 +22,7 @@ def ground(household, tmp_path, capsys, caplog, monkeypatch):
     def run(problem, *arguments, views=None, info=household.info, domain=DOMAIN_FILE, bindings=BINDINGS_FILE):
         turns = iter(views or ())
         made_up = SimpleNamespace(info=info, ask=lambda _, queries, **geometry: next(turns)(queries))
-        monkeypatch.setattr("phier.load", lambda *_: made_up if views else household)
+        monkeypatch.setattr("phier.load", lambda *_, **__: made_up if views else household)
         (tmp_path / "p.pddl").write_bytes(problem.encode())
         files = [domain, tmp_path / "p.pddl", *(["--bindings", bindings] if bindings else [])]
         status = main(["ground", *map(str, [*files, *arguments])])
@@ -97,5 +97,5 @@ def test_the_model_grounds_a_task_of_behavior(ground):
     case, image = FIELD_CASES / "robots" / "bddl", ROOT / "examples" / "kitchen" / "kitchen.png"
     options = {"domain": case / "domain.pddl", "bindings": None}
     status, output, _ = ground((case / "problem.pddl").read_text(), image, "--unknown", "keep", **options)
-    facts = {"(open drawer.n.01_1)", "(inside mug.n.04_1 drawer.n.01_1)", "(inroom drawer.n.01_1 kitchen)"}
+    facts = {"(inside mug.n.04_1 drawer.n.01_1)", "(inroom drawer.n.01_1 kitchen)"}
     assert (status, initial(options["domain"].read_text(), output)) == (0, facts)

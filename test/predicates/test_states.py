@@ -8,13 +8,14 @@ from PIL import Image
 from toys import PHOTOGRAPH
 
 import phier
+from benchmarks.tables.markdown import read
 from phier import Truth
 from phier.cli import main
 from phier.core.cause import Cause
 from phier.core.errors import ConfigError
 from phier.learning.states import add_states
 from phier.predicates.hierarchy import Hierarchy
-from phier.predicates.states import Words
+from phier.predicates.states import SLOPE, Words
 from phier.pretrained.backbone import Backbone
 
 BOXES = {"cup": [140, 100, 170, 136], "plate": [120, 128, 190, 150], "gripper": [135, 40, 175, 110]}
@@ -55,8 +56,14 @@ def test_a_stream_does_not_encode_an_unchanged_crop_again(household, passes):
     assert len(passes) == 1
 
 
-def test_a_state_that_was_not_measured_answers_only_when_very_sure(household, picture, monkeypatch):
-    for lead, truths in ((2.5, [Truth.TRUE, Truth.UNKNOWN]), (-5.0, [Truth.FALSE, Truth.FALSE])):
+def test_the_shipped_slope_is_the_one_that_was_fitted_on_rooms(household):
+    states, fitted = household.info.states, read("states_words")["slopes"]["rooms"]
+    assert [states.sureness.slope, states.caution.slope, SLOPE] == [fitted] * 3
+
+
+def test_words_need_a_wide_lead_and_a_state_that_was_not_measured_a_wider_one(household, picture, monkeypatch):
+    """Shut glass doors lead by up to 1.5."""
+    for lead, truths in ((1.6, [Truth.UNKNOWN] * 2), (2.5, [Truth.TRUE, Truth.UNKNOWN]), (-5.0, [Truth.FALSE] * 2)):
         monkeypatch.setattr(Words, "lead", lambda *_, lead=lead: lead)
         view = household.view(household.look(picture, JAR).scene.frame)
         assert [one.truth for one in view.ask(["Open(jar)", "Full(jar)"])] == truths
@@ -99,7 +106,7 @@ def test_a_state_is_added_by_its_words(household, tmp_path):
     assert main(["fit", "states", str(tmp_path / "states.yaml"), "--out", str(tmp_path / "model")]) == 0
     model = phier.load(tmp_path / "model", "cpu")
     flag, plain, hat = model.ask(PHOTOGRAPH, ["Striped(flag)", "Plain(flag)", "HasAttribute(hat, striped)"])
-    assert flag.probability > max(hat.probability, 0.5)
+    assert flag.truth is Truth.TRUE and hat.truth is not Truth.TRUE
     assert flag.probability + plain.probability == pytest.approx(1)
     assert model.info.states == household.info.states
 

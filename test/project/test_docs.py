@@ -63,7 +63,7 @@ def test_links_lead_somewhere():
 
 @pytest.mark.parametrize(
     ("page", "printed"),
-    [("docs/queries.md", r"Open\(drawer\) Truth.(TRUE|FALSE)"), ("docs/objects.md", r"red block 1 .*\n.*red block#1")],
+    [("docs/queries.md", r"\(in mug drawer\) Truth.TRUE"), ("docs/objects.md", r"red block 1 .*\n.*red block#1")],
 )
 def test_the_python_example_runs(page, printed, household, monkeypatch, capsys):
     """`household` is loaded so that the example shares its pretrained parts."""
