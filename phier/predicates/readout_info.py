@@ -17,4 +17,4 @@ class ReadoutInfo(Settings):
     sharpness: tuple[float, float] = (1.0, 1.0)  # of stored rules
     band: Band = Band()
     crop: bool = False  # whether its examples have the look CROP
-    wording: Wording | None = None  # the state whose words' lead ends that look
+    wording: Wording | None = None  # the words whose lead ends that look

@@ -192,6 +192,14 @@ def test_a_lesson_that_is_no_better_is_not_used_but_its_examples_are_kept(zorp, 
     assert (taught.true_examples, taught.false_examples, len(taught.doubted)) == (14, 10, 0)
 
 
+def test_labels_that_are_changed_end_their_lesson_and_lose_no_example(zorp, tmp_path):
+    first, rows, _ = zorp
+    second = in_memory(first, toys.write_rows(tmp_path, map(turned, rows[:5])))
+    assert second.refusal(ZORP[0]).cause is Cause.UNKNOWN_PREDICATE
+    _, report = adapted(second, toys.write_rows(tmp_path, rows[:5]))
+    assert [(one.true_examples, one.false_examples, one.used) for one in report.taught] == [(5, 5, True)]
+
+
 def test_a_lesson_that_does_worse_on_val_rows_does_not_answer(toy, zorp, tmp_path):
     val = [turned(row) | {"split": "val"} for row in drawn(tmp_path, *ZORP, 2, 2, seed=2)]
     model, report = adapted(toy, toys.write_rows(tmp_path, [*zorp[1], *val]))

@@ -13,9 +13,12 @@ from phier import Truth
 from phier.cli import main
 from phier.core.cause import Cause
 from phier.core.errors import ConfigError
+from phier.learning.adaptation.candidates import list_candidates
+from phier.learning.adaptation.scopes import Scoping
 from phier.learning.states import add_states
 from phier.predicates.hierarchy import Hierarchy
 from phier.predicates.states import SLOPE, Words
+from phier.predicates.vocabulary import Signature
 from phier.pretrained.backbone import Backbone
 
 BOXES = {"cup": [140, 100, 170, 136], "plate": [120, 128, 190, 150], "gripper": [135, 40, 175, 110]}
@@ -146,6 +149,12 @@ def test_a_state_is_taught_from_looks_under_either_name_and_not_from_its_place(h
         answers = model.ask(scene("new.png", x, full), queries, boxes)
         assert [bool(one.truth) for one in answers] == [full, not full, full]
     assert np.isfinite(model.ask(tmp_path / "new.png", "Full(cup)", BOXES)[0].probability)  # still by its words
+
+
+def test_a_new_predicate_may_start_from_its_name(household):
+    signature = Signature(predicate="OverRipe", arguments=(("* apple",),))
+    candidates = list_candidates(Scoping.of(household.binder), signature, ())
+    assert candidates.wording.phrases(["red apple"]) == ("an over ripe apple", "an apple")
 
 
 def test_a_kind_can_have_a_state_once_it_is_taught_with_it(household, tmp_path):

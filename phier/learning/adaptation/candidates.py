@@ -12,6 +12,7 @@ from itertools import product
 
 import numpy as np
 
+from phier.core.query import name_words
 from phier.learning.adaptation.scopes import UNTAUGHT, Named, Scoping
 from phier.predicates.bind import Binder
 from phier.predicates.cues import VARIABLES, Cue
@@ -58,7 +59,7 @@ class Candidates:
     own: int | None = None  # the cue that is the model's present guess at this very predicate
     own_sign: int = 1  # -1 if that cue is high when this predicate is false
     crop: bool = False  # whether the examples have the look of their objects' crop
-    wording: Wording | None = None  # the state whose words are the present guess
+    wording: Wording | None = None  # the words that it may start from
 
     def with_cues(self, cues: tuple[str, ...]) -> Candidates:
         """Exactly these. One that is not listed here gets middling odds."""
@@ -100,6 +101,8 @@ def list_candidates(
         for family in (states, measures)
         for cue, weight in family.items()
     }
+    if crop and not wording:  # its name may say how it looks, as Rotten does
+        wording = Wording(predicate=signature.predicate, words=name_words(signature.predicate), opposite_words="{a}")
     column = list(odds).index(own) if own else None
     return Candidates(tuple(odds), np.array(list(odds.values())), column, own_sign, crop, wording)
 

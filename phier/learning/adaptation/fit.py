@@ -20,14 +20,14 @@ from phier.predicates.lesson import BALL, GEOMETRY, RELATIVES, SPACES, UNMOVED, 
 
 STILL = 0.5  # the odds that a start needs no move, against those of a move in each space:
 SPACE_ODDS = {BALL: 0.3, RELATIVES: 0.3, GEOMETRY: 0.1, OBJECTS: 0.1, CROP: 1.0}
-SHARPNESS, SHARPNESS_ODDS = np.array([3.0, 6.0, 12.0]), np.array([0.2, 0.4, 0.4])
+SHARPNESS, SHARPNESS_ODDS = np.array([2.0, 4.0, 8.0]), np.array([0.2, 0.4, 0.4])
 NOISE = 0.05  # the chance that a label is wrong
 # Against 1 for the variance of a move: that of its offset, that of a label, and that of a label given its crop.
 OFFSET, RIDGE, CROP_RIDGE = 2.0, 0.5, 0.2
 MOVED = 8  # so many starts with the best odds are moved, and as many that explain the labels best
 VOTERS = 256  # draws from the posterior that are kept
 LEAST_SPREAD = 0.02  # of a measurement; one that hardly varies among the examples must not be magnified
-LEAST_SHARE = 0.05  # of the vote, below which a space is not worth computing in each frame
+LEAST_SHARE = 0.05  # of the vote, below which a space or the words are not worth computing in each frame
 
 
 class _Space(NamedTuple):
@@ -46,7 +46,7 @@ class Fitter:
     """Holds all that does not depend on the labels, so that fitting again, to fewer or to shuffled ones, is quick."""
 
     def __init__(self, candidates: Candidates, evidence: Evidence, groups: np.ndarray, spaces: Spaces) -> None:
-        self._starts, self._groups = list_starts(candidates, evidence), groups
+        self._starts, self._groups, self._words = list_starts(candidates, evidence), groups, len(candidates.cues)
         self._levels = start_values(evidence, *self._starts[:3]).astype(np.float32)  # (n, V)
         self._if_false, self._if_true = (_log_likelihood(sign * self._levels) for sign in (-1, 1))
         names = [*(BALL, RELATIVES, GEOMETRY, OBJECTS) * bool(candidates.cues), *[CROP] * candidates.crop]
@@ -67,6 +67,9 @@ class Fitter:
                 strict=True,
             )
         )
+        worded = self._starts.columns[starts] == self._words
+        if softmax(scores)[worded].sum() < LEAST_SHARE:
+            scores[worded] = -np.inf
         # Evenly spaced draws keep the share of the many unlikely voters, which the best few would leave out.
         drawn = np.searchsorted(np.cumsum(softmax(scores)), (np.arange(VOTERS) + 0.5) / VOTERS)
         kept, votes = np.unique(drawn, return_counts=True)

@@ -14,7 +14,7 @@ from phier.predicates.evidence import Evidence
 # The odds of the model's present guess, and of starting from nothing, against about 1 for all the other cues.
 OWN, NOTHING = 1.0, 0.1
 OWN_THRESHOLDS, OWN_SLOPES = {0.0: 0.5, -2.5: 0.15, 2.5: 0.15, -5.0: 0.1, 5.0: 0.1}, (0.4, 1.0)  # of its logit
-WORDS_THRESHOLDS, WORDS_SLOPES = {0.0: 0.6, -1.0: 0.2, 1.0: 0.2}, (1.0, 2.0)  # of the lead of a state's words
+WORDS_THRESHOLDS, WORDS_SLOPES = {0.0: 0.6, -1.0: 0.2, 1.0: 0.2}, (0.5, 1.0)  # of the lead of a state's words
 THRESHOLDS, SLOPES = 12, (-32.0, -8.0, 8.0, 32.0)  # across the range of a measurement
 # Half of these measurements' odds go to the threshold 0.
 NATURAL_ZERO = ("#dx", "#dy", "#dsize", "#x", "#metres farther", "#metres higher", "#metres taller")

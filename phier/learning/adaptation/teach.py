@@ -70,6 +70,11 @@ def teach(
         result = Taught(str(signature), int(examples.labels.sum()), int((~examples.labels).sum()))
         if why := _pointless(result, has_answer):
             results.append(replace(result, warning=f"not taught: {why}"))
+            if earlier and not standing:  # its labels have changed, but its examples are not to be lost
+                same = {"cues": candidates.cues, "crop": candidates.crop, "wording": candidates.wording}
+                kept[scope] = [
+                    Readout(earlier.info.model_copy(update=same | {"used": False}), earlier.lesson, examples)
+                ]
             continue
         trial = try_lesson(candidates, examples, spaces_of(present.binder.head, model.network, candidates.cues))
         trial = replace(trial, fault=trial.fault or refused.get(result.name, ""))
@@ -88,15 +93,14 @@ def _scope(scoping: Scoping, readout: Readout) -> Scope:
 def _standing(
     scoping: Scoping, model: Model, serving: Model | None, groups: dict[Scope, list[Shown]]
 ) -> dict[Scope, Readout]:
-    """The lessons in use of whose labels none has been changed or cleared since."""
+    """The lessons in use, but for those that are to be fitted anew because a label was changed or cleared."""
     labels = {key: label for one in model.readouts for key, label in labels_of(one).items()}
     labels |= {(one.fact.key[0], identity(one)): one.label for group in groups.values() for one in group}
     lessons = list(model.readouts)
-    if serving and (
-        model.info.finding.takes_any_name or {*serving.info.vocabulary.objects} <= {*model.info.vocabulary.objects}
-    ):
+    if serving and not any(map(model.binder.cannot_find, serving.info.vocabulary.objects)):
         lessons += [one for one in serving.readouts if _scope(scoping, one) in groups]
-    return {_scope(scoping, one): one for one in lessons if one.info.used and labels_of(one).items() <= labels.items()}
+    used = ((_scope(scoping, one), one) for one in lessons if one.info.used)
+    return {scope: one for scope, one in used if scope not in groups or labels_of(one).items() <= labels.items()}
 
 
 def _with_kinds(model: Model, facts: Sequence[Fact]) -> Model:
