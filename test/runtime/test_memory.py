@@ -39,6 +39,7 @@ def test_an_arm_passes_and_only_recall_answers_meanwhile(either):
     assert [] in seen
     assert {tuple(one) for one in seen} == {(), (1,)}
     assert seen[-1] == [1]
+    assert truth(view.ask("Visible(cup)")) is Truth.TRUE
 
 
 def test_age_counts_from_the_last_sight_and_memory_fades(new_model):
@@ -276,6 +277,14 @@ def test_a_change_of_light_is_no_cover(film, table, light):
 @pytest.mark.parametrize("beneath", [("box", 25, 105, 60, 66), ("arm", 30, 0, 50, 150)], ids=["tray", "gripper"])
 def test_what_leaves_with_an_object_is_no_cover(film, table, beneath):
     assert recalled(film, on(table, beneath, CUP, PLATE), on(table, PLATE)) is Truth.UNKNOWN
+
+
+@TABLES
+@pytest.mark.parametrize(("then", "known"), [([CUP, ARM], Truth.TRUE), ([], Truth.UNKNOWN)], ids=["covered", "removed"])
+def test_an_arm_s_shadow_comes_before_it(film, table, then, known):
+    shadow = {"gain": 0.55, "part": AROUND_CUP}
+    pictures = on(table, CUP, PLATE), on(table, CUP, PLATE, **shadow), on(table, *then, PLATE, **shadow)
+    assert recalled(film, *pictures) is known
 
 
 def test_what_is_put_behind_an_object_is_no_cover(film):

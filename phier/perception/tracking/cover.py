@@ -26,6 +26,9 @@ FEW_EDGES, MANY_EDGES = 30, 300  # pixels on the surroundings' edges: the least 
 MARGIN = 0.25  # of an object's size: how far its shadow and its reflection may reach
 LIGHT, TINT = (0.4, 1.8), 1.6  # what light may multiply a colour by, and one channel more than another
 ARRIVED = 0.9  # the least strength of a cover's outline, beside that of the edges that were there before
+OWN_EDGES = 0.65  # of an object's edges, with which it is still there
+
+Pixels = tuple[np.ndarray, np.ndarray, np.ndarray]  # rows, columns, and whether each is within the picture
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +41,7 @@ class Site:
     now: Thumbnail
 
     def is_covered(self, front: np.ndarray | None = None, is_shut: bool = False) -> bool:
-        """Whether all of the object that does not show is out of the picture, or behind something.
+        """Whether all of the object that does not show is out of the picture, behind something, or in a shadow.
 
         `front` is the colour of what was seen to come over it. If its container `is_shut`, nothing need have arrived.
         """
@@ -48,10 +51,13 @@ class Site:
         recession = self.patch.own.recession(self.now, self.motion)
         if not is_shut and np.isfinite(recession).mean() > 0.5:
             return bool(np.mean((recession < -1) | ~self._own[2]) >= self._missing / 2)
+        if self._is_relit():
+            return True
         fronted = outside if front is None else outside | self._has_colour(front)
-        if not self._is_enough(fronted | self._changed) or self._shows_through:
+        gain, is_even = self._gain(self._ring, self._changed)
+        if not self._is_enough(fronted | self._changed) or (_is_light(gain) and self._shows_through):
             return False
-        is_surface = self._shows_through is False or not self._may_be_light()
+        is_surface = self._shows_through is False or not (is_even and _is_light(gain))
         return self._is_enough(fronted) or (is_surface and (is_shut or self._has_arrived()))
 
     def front(self) -> np.ndarray | None:
@@ -77,11 +83,11 @@ class Site:
         return Change.between(self.then, self.now)
 
     @cached_property
-    def _own(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _own(self) -> Pixels:
         return pixels_at(apply(self.motion, self.patch.own.points), self.now)
 
     @cached_property
-    def _ring(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _ring(self) -> Pixels:
         return pixels_at(apply(self.motion, self.patch.ring.points), self.now)
 
     @cached_property
@@ -119,27 +125,43 @@ class Site:
     @cached_property
     def _shows_through(self) -> bool | None:
         """Whether the edges that were in the changed region are still there. None if it had too few."""
-        (then, now), (rows, columns, _) = self._slopes, self._ring
+        then, (rows, columns, _) = self._slopes[0], self._ring
         inner = (cv2.erode(self._region, np.ones((7, 7), np.uint8)) > 0) & (self._change.now.max(2) < 250)
         edges = np.argwhere(inner & (np.abs(then) > self._change.tolerance / 4))
         low, high = np.array([rows.min(), columns.min()]), np.array([rows.max(), columns.max()])
         away = np.maximum(low - edges, edges - high).max(1)
         edges = edges[np.argsort(away)][np.sort(away) > MARGIN * (high - low).min()][:MANY_EDGES]
-        if len(edges) < FEW_EDGES:
-            return None
-        ratios = now[pixels_at(edges[:, ::-1] + 2 * NUDGES[:, None], self.now)[:2]] / then[tuple(edges.T)]
-        alike = (np.abs(np.angle(ratios)) < 0.6) & (np.abs(ratios) > LIGHT[0] / 1.3) & (np.abs(ratios) < LIGHT[1] * 1.3)
-        return bool(alike.mean(1).max() > 0.5)
+        return None if len(edges) < FEW_EDGES else self._kept(edges, 2 * NUDGES) > 0.5
 
-    def _may_be_light(self) -> bool:
-        then, now = (one[self._ring[:2]][self._changed] + 4.0 for one in (self._change.then, self._change.now))
+    def _is_relit(self) -> bool:
+        """Whether its own edges are still there, under a light that has changed its surroundings too."""
+        changed = self._change.mask[self._own[:2]]
+        if self.surrounded < BESIDE or not _is_light(self._gain(self._own, changed)[0]):
+            return False
+        points = np.stack(self._own[:2], 1)[changed]
+        edges = points[np.abs(self._slopes[0][tuple(points.T)]) > self._change.tolerance / 4]
+        return len(edges) >= FEW_EDGES and self._kept(edges, NUDGES[:1]) > OWN_EDGES
+
+    def _kept(self, edges: np.ndarray, nudges: np.ndarray) -> float:
+        """The share of these (N, 2) rows and columns whose slope only light has changed, at the best of the nudges."""
+        then, now = self._slopes
+        ratios = now[pixels_at(edges[:, ::-1] + nudges[:, None], self.now)[:2]] / then[tuple(edges.T)]
+        alike = (np.abs(np.angle(ratios)) < 0.6) & (np.abs(ratios) > LIGHT[0] / 1.3) & (np.abs(ratios) < LIGHT[1] * 1.3)
+        return float(alike.mean(1).max())
+
+    def _gain(self, pixels: Pixels, chosen: np.ndarray) -> tuple[np.ndarray, bool]:
+        """What each channel was multiplied by at the chosen ones, and whether that fits most of them."""
+        then, now = (one[pixels[:2]][chosen] + 4.0 for one in (self._change.then, self._change.now))
         if not len(then):
-            return True
+            return np.ones(3), True
         gain = np.median(now / then, 0)
-        is_even = np.mean(np.abs(now - gain * then).max(1) <= TOLERANCE) > 0.6
-        return bool(is_even and LIGHT[0] <= gain.min() and gain.max() <= min(LIGHT[1], TINT * gain.min()))
+        return gain, bool(np.mean(np.abs(now - gain * then).max(1) <= TOLERANCE) > 0.6)
 
     def _has_arrived(self) -> bool:
         outline = cv2.morphologyEx(self._region, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
         then, now = (np.minimum(np.abs(one[outline]), TOLERANCE / 2).sum() for one in self._slopes)
         return bool(now > ARRIVED * then)
+
+
+def _is_light(gain: np.ndarray) -> bool:
+    return bool(LIGHT[0] <= gain.min() and gain.max() <= min(LIGHT[1], TINT * gain.min()))

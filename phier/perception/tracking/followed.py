@@ -98,7 +98,9 @@ class Followed:
         then = self.searched_in or thumbnail.kept
 
         def is_intact(track: Track) -> bool:
-            is_same = track.rest is not None or replace(track, backdrop=then).site(thumbnail).altered <= 1 - INTACT
+            sights = (one for one in (then, track.backdrop) if one and one.time <= then.time)
+            altered = (replace(track, backdrop=one).site(thumbnail).altered for one in sights)
+            is_same = track.rest is not None or any(one <= 1 - INTACT for one in altered)
             return is_same and track.shown >= INTACT * track.shown_when_found
 
         is_behind = int(Change.between(then, thumbnail).news.sum()) >= NEWS
