@@ -136,7 +136,7 @@ def sequences(model: Model, seeds: range) -> dict[str, Any]:
             if first and before is Truth.TRUE and not view.objects(item):
                 note("recalled behind the arm", view.recall(resting)[0].truth is Truth.TRUE)
         if first:
-            note("id kept", [one.id for one in view.objects(item)[:1]] == [first[0].id])
+            note("id kept", [one.id for one in view.scene.instances(item)[:1]] == [first[0].id])
         if view.ask(query := f"OnTop({taken}, {COUNTER})")[0].truth is Truth.TRUE:
             del world.places[taken]
             (answer,) = film.look().recall(query)

@@ -16,6 +16,12 @@ MEMORIES = {
     "recalled when closed in": "`Inside` is recalled once the container is shut",
     "removed, and still recalled": "An item that was taken away is still recalled in its place",
 }
+STAGED = {
+    "covered": "A covered thing is recalled",
+    "removed": "A removed thing is recalled",
+    "same": "A thing keeps its id",
+    "swapped": "Its id passes to another thing",
+}
 
 
 def _clips() -> str:
@@ -44,4 +50,30 @@ def _renders() -> str:
     )
 
 
-TABLES: Tables = {"tracking_clips": _clips, "tracking_renders": _renders}
+def _memory() -> str:
+    result, rows = read("tracking_memory"), []
+    for part, title in STAGED.items():
+        stories = result[part]
+        count, films = (sum(one[key] for one in stories.values()) for key in ("count", "of"))
+        worst = (min if part in ("covered", "same") else max)(stories, key=lambda one: stories[one]["count"])
+        rows.append([title, f"{count} of {films}", f"{worst}: {stories[worst]['count']} of {stories[worst]['of']}"])
+    return table(["", "Films", "The worst kind of film"], rows)
+
+
+def _noise() -> str:
+    result = read("tracking_noise")
+    rows = [
+        ("Objects that drop out of a stream", "stream_drops", "objects"),
+        ("Objects that drop out of fresh looks", "fresh_drops", "objects"),
+        ("Answers of `Visible` that are the same in both", "same", "answers"),
+        ("Those that are TRUE in one and FALSE in the other", "opposite", "answers"),
+    ]
+    return table(["Under sensor noise", ""], ([title, f"{result[key]} of {result[of]}"] for title, key, of in rows))
+
+
+TABLES: Tables = {
+    "tracking_clips": _clips,
+    "tracking_renders": _renders,
+    "tracking_memory": _memory,
+    "tracking_noise": _noise,
+}
