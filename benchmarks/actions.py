@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import cycle, islice, product
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import TemporaryDirectory
 from typing import Any, cast
 
 from PIL import Image
@@ -19,7 +19,6 @@ from benchmarks.clips import read_clips
 from benchmarks.record import RESULTS, write_result
 from benchmarks.without_ros import PASSES, DirectRig, remember_passes
 from examples.kitchen.episode import FILES, Episode
-from examples.kitchen.lesson import add_boxes
 from examples.kitchen.robot import CONTAINERS, Robot, as_object
 from examples.rig import Rig
 from phier.cli import main as command
@@ -48,7 +47,7 @@ def import_plan(folder: Path, recording: Path, domain: Path, *options: object) -
 
 def taught(model: Model, dataset: Path) -> Model:
     """The same model, if `adapt` finds nothing that would better it."""
-    out = Path(mkdtemp(dir=dataset.parent)) / "model"
+    out = dataset.parent / "model"
     try:
         print(phier.adapt(dataset, model, out=out))
     except DatasetError as error:
@@ -84,17 +83,14 @@ def kitchen_episodes(model: Model, seed: int, pictures: dict[str, Any]) -> Itera
 
 
 def kitchens(model: Model, seeds: range, to_teach: int) -> dict[str, list[dict[str, Any]]]:
-    episodes: dict[str, list[dict[str, Any]]] = {"untaught": [], "log": [], "log_and_boxes": []}
+    episodes: dict[str, list[dict[str, Any]]] = {"untaught": [], "log": []}
     for seed in seeds:
         PASSES.clear()
         pictures: dict[str, Any] = {}
         episodes["untaught"] += kitchen_episodes(model, seed, pictures)
         if seed in seeds[:to_teach]:
             with TemporaryDirectory() as folder:
-                log = kitchen_log(seed, Path(folder))
-                episodes["log"] += kitchen_episodes(taught(model, log), seed, pictures)
-                add_boxes(seed, log)
-                episodes["log_and_boxes"] += kitchen_episodes(taught(model, log), seed, pictures)
+                episodes["log"] += kitchen_episodes(taught(model, kitchen_log(seed, Path(folder))), seed, pictures)
     return episodes
 
 

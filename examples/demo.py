@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from examples.blocks import episode as blocks
 from examples.kitchen import episode as kitchen
-from examples.kitchen.lesson import add_boxes
+from examples.kitchen.lesson import write_lesson
 from examples.kitchen.robot import Robot
 from examples.rig import running_node
 from phier import PhierError
@@ -41,9 +41,11 @@ def draw(pictures: list[np.ndarray], story: list[str]) -> Image.Image:
 
 def put_away(seed: int, report: blocks.Report) -> bool:
     with TemporaryDirectory() as folder:
-        add_boxes(seed, Path(folder) / "examples")
+        write_lesson(seed, Path(folder) / "examples")
         with running_node("household", kitchen.TOPICS, teaching="true", teaching_folder=folder) as rig:
-            print("First the node learns this kitchen's things, from the simulator's boxes in four other pictures.")
+            print(
+                "First the node is taught this kitchen, from six other pictures with the simulator's boxes and labels."
+            )
             print((lesson := rig.client.adapt()).message, end="\n\n", flush=True)
             if lesson.error_code:
                 sys.exit("the demo cannot go on")

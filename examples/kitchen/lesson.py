@@ -1,4 +1,4 @@
-"""A few pictures of a kitchen with the simulator's boxes, since the detector misses much in renders."""
+"""A few pictures of a kitchen with the simulator's boxes and what is open. Untaught, the model misses much there."""
 
 from __future__ import annotations
 
@@ -16,20 +16,23 @@ SCENES = (  # what is open, and where the first two items are
     ((DRAWER, MICROWAVE), (DRAWER, MICROWAVE)),
     ((DRAWER,), (MICROWAVE, DRAWER)),
     ((MICROWAVE,), (MICROWAVE, DRAWER)),
+    ((), (DRAWER, COUNTER)),
+    ((DRAWER, MICROWAVE), (COUNTER, MICROWAVE)),
 )
 
 
-def add_boxes(seed: int, dataset: Path) -> None:
-    """To a dataset, which may be new. The items stand elsewhere than in the episode."""
+def write_lesson(seed: int, dataset: Path) -> None:
+    """The items stand elsewhere than in the episode."""
     robot = Robot(seed)
     robot.rearrange()
     world = robot.world
-    (dataset / "images").mkdir(parents=True, exist_ok=True)
-    with (dataset / "labels.jsonl").open("a") as labels:
+    (dataset / "images").mkdir(parents=True)
+    with (dataset / "labels.jsonl").open("w") as labels:
         for number, (opened, places) in enumerate(SCENES):
             world.openings = {one: OPEN * (one in opened) for one in CONTAINERS}
             world.places |= zip(world.items, places, strict=False)
-            picture, image = world.render(), f"images/boxes-{number}.png"
+            picture, image = world.render(), f"images/lesson-{number}.png"
             Image.fromarray(picture.pixels).save(dataset / image)
             boxes = {name: [box_around(mask)] if mask.any() else [] for name, mask in picture.shown.items()}
-            print(json.dumps({"image": image, "facts": {}, "boxes": boxes}), file=labels)
+            facts = {f"Open({one})": one in opened for one in CONTAINERS}
+            print(json.dumps({"image": image, "facts": facts, "boxes": boxes}), file=labels)

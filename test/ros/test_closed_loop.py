@@ -17,7 +17,9 @@ from toys import ROOT
 from phier.cli import main
 from phier.sim.blocks_world import BlocksWorld
 
-PUT_AWAY = r"goal: put.*\(open-up [^\n]*1/1 seen, [^\n]*\n\*\* [^\n]*slips[^\n]*\n[^\n]*it failed\n.*\(put-away"
+PUT_AWAY = (
+    r"goal: put.*\(open-up [^\n]*1/1 seen, effects 2/2 seen\n\*\* [^\n]*slips[^\n]*\n[^\n]*it failed\n.*\(put-away"
+)
 
 
 def test_the_scene_allows_only_what_the_domain_does_and_is_judged_by_contacts():
