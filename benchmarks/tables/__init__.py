@@ -17,6 +17,7 @@ from benchmarks.tables import (
     relations,
     spoilt_frames,
     tracking,
+    vlm,
 )
 from benchmarks.tables.markdown import ROOT
 
@@ -34,6 +35,7 @@ _PARTS = (
     relations,
     spoilt_frames,
     tracking,
+    vlm,
 )
 TABLES = {name: make for part in _PARTS for name, make in part.TABLES.items()}
 
