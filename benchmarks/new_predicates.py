@@ -7,30 +7,31 @@ simulator to each frame's state. None in a definition is a state too close to ca
 from __future__ import annotations
 
 import argparse
-import json
-import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 import phier
-from benchmarks.protocol import DRAWS, Item, draw_items
+from benchmarks.lesson_parts import Task, ablate
+from benchmarks.protocol import DRAWS, as_samples, draw_items
 from benchmarks.record import RESULTS, spread, write_result
-from benchmarks.runner import Examiner, adapted
 from phier.core.query import Fact
+from phier.data.cache import cached_frames
 from phier.data.dataset import Sample, read_dataset
-from phier.learning.evaluation import measure
-from phier.runtime.model import Model
+from phier.learning.adaptation.examples import shown_in
+from phier.learning.adaptation.teach import teach
+from phier.learning.evaluation import ask_labelled, measure
 from phier.sim.calvin.arrange import arrange
 from phier.sim.calvin.facts import read_facts
 from phier.sim.calvin.world import COLOURS, World
 from phier.storage.dataset_folder import read_info
 
 NAME = "Zorp"
-TEST_EXAMPLES = 100
+TEST_EXAMPLES = 50  # at most, half of them true
+MEASURES = ("balanced_accuracy", "unknown_rate", "answered_accuracy")
 
 
 def _above(value: float | np.floating, surely_not: float, surely: float) -> bool | None:
@@ -89,14 +90,12 @@ DEFINITIONS: dict[str, tuple[tuple[str, ...], Callable[..., bool | None]]] = {
 }
 
 
-def relabel(dataset: Path, assets: Path, splits: tuple[str, ...]) -> dict[str, list[Sample]]:
+def relabel(dataset: Path, assets: Path) -> dict[str, list[Sample]]:
     """For each definition, the frames that show its objects, labelled with it alone."""
     source = read_info(dataset)["source"]
     worlds = [World(assets, scene) for scene in source["scenes"]]
     labelled: dict[str, list[Sample]] = {meaning: [] for meaning in DEFINITIONS}
     for index, sample in enumerate(read_dataset(dataset)):
-        if sample.split not in splits:
-            continue
         world = worlds[index % len(worlds)]
         arrange(world, np.random.default_rng([source["seed"], index]))
         replay, hidden = Replay(world), {fact.arguments[0] for fact in sample.hidden_facts if len(fact.arguments) == 1}
@@ -109,48 +108,46 @@ def relabel(dataset: Path, assets: Path, splits: tuple[str, ...]) -> dict[str, l
     return labelled
 
 
-def timed_adapt(model: Model, shots: list[Item]) -> float:
-    """Seconds that the public call takes, from reading the labels to the written model, with the features cached."""
-    with tempfile.TemporaryDirectory() as folder:
-        rows = [{"image": str(item.sample.image), "facts": {str(item.fact): item.label}} for item in shots]
-        (Path(folder) / "labels.jsonl").write_text("\n".join(map(json.dumps, rows)))
-        start = time.monotonic()
-        phier.adapt(folder, model, out=Path(folder) / "model")
-        return time.monotonic() - start
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("examples", type=Path, help="rendered frames to teach from")
+    parser.add_argument("tests", type=Path, help="frames of another seed")
     parser.add_argument("--assets", type=Path, required=True, help="a clone of calvin_env")
-    parser.add_argument("--data", type=Path, default=Path("data/calvin"), help="frames rendered from it")
     parser.add_argument("--model", default="calvin")
-    parser.add_argument("--split", choices=("val", "test"), default="test", help="val is for choosing settings")
     parser.add_argument("--out", type=Path, default=RESULTS / "calvin_new_predicates.json")
     options = parser.parse_args()
 
-    model, scorer, rows, seconds = phier.load(options.model), Examiner(), {}, []
-    for meaning, samples in relabel(options.data, options.assets, ("val", options.split)).items():
-        state = str(Fact(NAME, DEFINITIONS[meaning][0]))
-        pool, scored = ([sample for sample in samples if sample.split == split] for split in ("val", options.split))
-        draws = [draw_items(pool, state, 5, 5, draw) for draw in range(DRAWS)]
-        metrics = []
+    model, frames = phier.load(options.model), [*read_dataset(options.examples), *read_dataset(options.tests)]
+    scenes = {
+        one.image: model.view(frame).scene for one, frame in zip(frames, cached_frames(model, frames), strict=True)
+    }
+    pools, tests = (relabel(dataset, options.assets) for dataset in (options.examples, options.tests))
+    rows, tasks = dict[str, dict[str, Any]](), []
+    for meaning, (names, _) in DEFINITIONS.items():
+        state, metrics = str(Fact(NAME, names)), []
+        each = min(
+            TEST_EXAMPLES // 2, *(sum(label in one.facts.values() for one in tests[meaning]) for label in (True, False))
+        )
+        scored = as_samples(draw_items(tests[meaning], state, each, each, None))
+        draws = [as_samples(draw_items(pools[meaning], state, 5, 5, draw)) for draw in range(DRAWS)]
         for shots in draws:
-            shown = {item.sample.image for item in shots}
-            items = [Item(one, *next(iter(one.facts.items()))) for one in scored if one.image not in shown]
-            items = [
-                item
-                for label in (True, False)
-                for item in [one for one in items if one.label is label][: TEST_EXAMPLES // 2]
+            taught = teach(model, [row for one in shots for row in shown_in(model, one, scenes[one.image])], None, {})[
+                0
             ]
-            metrics.append(measure(scorer.outcomes(adapted(model, shots), items)))
-        seconds.append(timed_adapt(model, draws[0]))
-        rows[meaning] = {"objects": DEFINITIONS[meaning][0], "test_examples": metrics[0].facts} | {
+            metrics.append(
+                measure([row for one in scored for row in ask_labelled(taught.view_of(scenes[one.image]), one)])
+            )
+        tasks.append(Task(draws, scored))
+        rows[meaning] = {"objects": names, "test_examples": len(scored)} | {
             name: spread(values)
-            for name in ("balanced_accuracy", "unknown_rate", "answered_accuracy")
+            for name in MEASURES
             if (values := [getattr(one, name) for one in metrics if getattr(one, name) is not None])
         }
-    content = {"split": options.split, "draws": DRAWS, "slowest_adapt_seconds": round(max(seconds), 2), "rows": rows}
-    write_result(options.out, options.data, content)
+    rows["Mean"] = {
+        name: float(np.mean([row[name]["mean"] for row in rows.values() if name in row])) for name in MEASURES
+    }
+    parts = ablate(model, tasks, scenes, read_dataset(options.examples))
+    write_result(options.out, options.tests, {"draws": DRAWS, "rows": rows, "parts": parts})
 
 
 if __name__ == "__main__":

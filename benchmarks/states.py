@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import json
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,20 +31,14 @@ MEASURES = ("balanced_accuracy", "recall", "wrong_true_rate", "unknown_rate")
 
 
 class Tests:
-    """Pictures whose crops are encoded once, for all the models that are asked about them."""
+    """Pictures whose objects are found once, for all the models that are asked about them."""
 
     def __init__(self, model: Model, samples: Sequence[Sample]) -> None:
-        self._pictures = [
-            (one, frame, model.perceiver.crops())
-            for one, frame in zip(samples, cached_frames(model, samples), strict=True)
-        ]
+        frames = cached_frames(model, samples)
+        self._scenes = [(one, model.view(frame).scene) for one, frame in zip(samples, frames, strict=True)]
 
     def outcomes(self, model: Model) -> list[Outcome]:
-        return [
-            one
-            for sample, frame, crops in self._pictures
-            for one in ask_labelled(model.view(frame, crops=crops), sample)
-        ]
+        return [one for sample, scene in self._scenes for one in ask_labelled(model.view_of(scene), sample)]
 
 
 def label_of(sample: Sample) -> bool:
@@ -51,12 +46,20 @@ def label_of(sample: Sample) -> bool:
 
 
 def taught(model: Model, examples: Sequence[Sample]) -> Model:
-    return adapt_model(model, examples, list(cached_frames(model, examples))).model
+    """From their facts alone, so that no object is taught."""
+    bare = [Sample(one.image, one.facts, group=one.group) for one in examples]
+    return adapt_model(model, bare, list(cached_frames(model, bare))).model
 
 
-def draw(pool: Sequence[Sample], seed: int) -> list[Sample]:
+def draw(pool: Sequence[Sample], seed: int, shots: int = SHOTS) -> list[Sample]:
     shuffled = [pool[index] for index in np.random.default_rng(seed).permutation(len(pool))]
-    return [one for label in (True, False) for one in [one for one in shuffled if label_of(one) == label][:SHOTS]]
+    return [one for label in (True, False) for one in [one for one in shuffled if label_of(one) == label][:shots]]
+
+
+def with_slips(examples: Sequence[Sample]) -> list[Sample]:
+    """Every tenth picture has its labels turned."""
+    turned = [replace(one, facts={fact: not label for fact, label in one.facts.items()}) for one in examples]
+    return [turned[index] if index % 10 == 0 else one for index, one in enumerate(examples)]
 
 
 def summary(each: Sequence[Metrics]) -> dict[str, Any]:
@@ -67,28 +70,45 @@ def summary(each: Sequence[Metrics]) -> dict[str, Any]:
 def photographs(model: Model, dataset: Path, split: str, draws: int) -> dict[str, Any]:
     samples = read_dataset(dataset)
     pool, scored = ([one for one in samples if one.split == wanted] for wanted in ("train", split))
-    tests, given = Tests(model, scored), answer_samples(model, scored, given_boxes=True)
-    rows = {
-        "by its words": summary([measure(tests.outcomes(model))]),
-        "by its words, with boxes given": summary([measure([one for image in given for one in image])]),
-        f"taught from {SHOTS} true and {SHOTS} false": summary(
-            [measure(tests.outcomes(taught(model, draw(pool, seed)))) for seed in range(draws)]
-        ),
-        f"taught from all {len(pool)}": summary([measure(tests.outcomes(taught(model, pool)))]),
+    tests, seeds = Tests(model, scored), range(draws)
+    rows = {"untaught": summary([measure(tests.outcomes(model))])}
+    if any(one.boxes for one in scored):
+        given = answer_samples(model, scored, given_boxes=True)
+        rows["untaught, with boxes given"] = summary([measure([one for image in given for one in image])])
+    lessons = {
+        "taught from 5 true and 5 false": [draw(pool, seed) for seed in seeds],
+        "taught from 10 and 10": [draw(pool, seed, 10) for seed in seeds],
+        "the same, with two labels wrong": [with_slips(draw(pool, seed, 10)) for seed in seeds],
+        f"taught from all {len(pool)}": [pool],
     }
-    return {"split": split, "draws": draws, "rows": rows, "cost": cost(model, draw(pool, 0))}
+    for name, each in lessons.items():
+        rows[name] = summary([measure(tests.outcomes(taught(model, examples))) for examples in each])
+    return {"split": split, "draws": draws, "rows": rows}
 
 
-def cost(model: Model, examples: Sequence[Sample]) -> dict[str, float]:
-    """`adapt` with nothing cached; and what a state adds to a frame in which its object was found, in bare passes."""
-    start = time.monotonic()
-    adapted = adapt_model(model, examples, [model.encode(read_image(one.image)) for one in examples]).model
-    seconds, bare, rows = time.monotonic() - start, Bare((), "cpu"), []
-    for sample, frame in zip(examples[:TIMED], cached_frames(model, examples[:TIMED]), strict=True):
-        one_pass = bare.measure(Photograph(np.empty(0), ()), TYPICAL)[f"new {TYPICAL}"]
-        rows.append([_state_milliseconds(one.view(frame), sample) / one_pass for one in (model, adapted)])
-    by_words, when_taught = np.median(rows, 0).tolist()
-    return {"adapt_seconds": seconds, "passes_by_words": by_words, "passes_taught": when_taught}
+def seconds(model: Model, dataset: Path) -> dict[str, float]:
+    """Of one core, for `adapt` on 20 photographs' facts: with nothing cached, and then once more."""
+    examples, times = draw([one for one in read_dataset(dataset) if one.split == "train"], 0, 10), {}
+    rows = ({"image": str(one.image), "facts": {str(fact): one.facts[fact] for fact in one.facts}} for one in examples)
+    with TemporaryDirectory() as scratch:
+        Path(scratch, "labels.jsonl").write_text("\n".join(map(json.dumps, rows)))
+        for name in ("first", "second"):
+            start = time.process_time()
+            phier.adapt(scratch, model, out=Path(scratch, name), cache=Path(scratch, "cache"))
+            times[name] = time.process_time() - start
+    return times
+
+
+def passes(model: Model, dataset: Path) -> dict[str, float]:
+    """What a state adds to a frame in which its object was found, in bare passes."""
+    examples = draw([one for one in read_dataset(dataset) if one.split == "train"], 0)
+    adapted, bare, rows = taught(model, examples), Bare((), "cpu"), []
+    for sample in examples[:TIMED]:
+        one_pass, frame = bare.measure(Photograph(np.empty(0), ()), TYPICAL), model.encode(read_image(sample.image))
+        rows.append(
+            [_state_milliseconds(one.view(frame), sample) / one_pass[f"new {TYPICAL}"] for one in (model, adapted)]
+        )
+    return dict(zip(("by_words", "taught"), np.median(rows, 0).tolist(), strict=True))
 
 
 def _state_milliseconds(view: View, sample: Sample) -> float:
@@ -97,19 +117,30 @@ def _state_milliseconds(view: View, sample: Sample) -> float:
 
 
 def clips(model: Model, folder: Path) -> dict[str, Any]:
-    """A clip is taught from the first frames of each label, and tested on the last third of each."""
-    untaught, after = dict[str, list[Outcome]](), list[Outcome]()
+    """A state of one object is taught from a clip's first frames of each label, and tested on the last third of each.
+
+    One of two objects has too few frames for that. It is taught from the other clips, and tested on the whole clip.
+    """
+    rows = dict[str, list[Outcome]]()
     with TemporaryDirectory() as scratch:
-        for samples in filter(None, (clip.samples(Path(scratch)) for clip in read_clips(folder))):
-            fact = next(iter(samples[0].facts))
-            untaught.setdefault(fact.predicate, []).extend(Tests(model, samples).outcomes(model))
+        every = list(filter(None, (clip.samples(Path(scratch)) for clip in read_clips(folder))))
+        for samples in every:
+            fact, tests = next(iter(samples[0].facts)), Tests(model, samples)
+            rows.setdefault(f"{fact.predicate}, untaught", []).extend(tests.outcomes(model))
             if len(fact.arguments) == 1:
                 sides = [[one for one in samples if label_of(one) == label] for label in (True, False)]
-                adapted = taught(model, [one for side in sides for one in side[:SHOTS]])
-                far = [one for side in sides for one in side[max(len(side) * 2 // 3, SHOTS) :]]
-                after += Tests(model, far).outcomes(adapted)
-    rows = {f"{name}, untaught": asdict(measure(each)) for name, each in untaught.items()}
-    return {"rows": rows | {f"Open, taught from {2 * SHOTS} frames of the clip": asdict(measure(after))}}
+                source, examples = f"{2 * SHOTS} frames of the clip", [one for side in sides for one in side[:SHOTS]]
+                tests = Tests(model, [one for side in sides for one in side[max(len(side) * 2 // 3, SHOTS) :]])
+            else:
+                others = (one for clip in every if clip is not samples for one in clip)
+                source, examples = (
+                    "the other clips",
+                    [one for one in others if next(iter(one.facts)).key[0] == fact.key[0]],
+                )
+            rows.setdefault(f"{fact.predicate}, taught from {source}", []).extend(
+                tests.outcomes(taught(model, examples))
+            )
+    return {"rows": {name: asdict(measure(each)) for name, each in rows.items()}}
 
 
 def random_labels(model: Model, dataset: Path, tries: int) -> dict[str, int]:
@@ -119,14 +150,14 @@ def random_labels(model: Model, dataset: Path, tries: int) -> dict[str, int]:
         chosen = [pool[index] for index in np.random.default_rng(seed).permutation(len(pool))[: 2 * SHOTS]]
         fact = replace(next(iter(chosen[0].facts)), predicate="Zorp")
         examples = [Sample(one.image, {fact: index < SHOTS}) for index, one in enumerate(chosen)]
-        answering += taught(model, examples).readouts[-1].answers
+        answering += any(one.answers for one in taught(model, examples).readouts)
     return {"tries": tries, "answering": answering}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     add = parser.add_argument
-    add("part", choices=("photographs", "clips", "random"))
+    add("part", choices=("photographs", "clips", "random", "seconds", "passes"))
     add("dataset", type=Path, help="pictures with one state each; or for clips, their folder")
     add("--model", default="household", help="a name or a folder")
     add("--split", default="test")
@@ -135,14 +166,16 @@ def main() -> None:
     add("--results", type=Path, default=RESULTS, help="the folder to write to")
     options = parser.parse_args()
 
-    model, content = phier.load(options.model, "cpu"), dict[str, Any]()
-    if options.part == "photographs":
-        content |= photographs(model, options.dataset, options.split, options.draws)
-    elif options.part == "clips":
-        content |= clips(model, options.dataset)
-    else:
-        content |= random_labels(model, options.dataset, options.tries)
-    write_result(options.results / f"states_{options.part}.json", options.dataset, content)
+    model, dataset = phier.load(options.model, "cpu"), options.dataset
+    parts: dict[str, Callable[[], dict[str, Any]]] = {
+        "photographs": lambda: photographs(model, dataset, options.split, options.draws),
+        "clips": lambda: clips(model, dataset),
+        "random": lambda: random_labels(model, dataset, options.tries),
+        "seconds": lambda: seconds(model, dataset),
+        "passes": lambda: passes(model, dataset),
+    }
+    name = dataset.name if options.part == "photographs" else options.part
+    write_result(options.results / f"states_{name}.json", dataset, parts[options.part]())
 
 
 if __name__ == "__main__":

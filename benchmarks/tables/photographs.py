@@ -23,9 +23,9 @@ def _rows(model: str, part: str = "states") -> dict[str, Any]:
 
 def _headline() -> str:
     shown = ("Furniture: `OnTop`", "Furniture: `Under`", "Kitchens: `Inside`", "Kitchens: `OnTop`", "Rooms: `LeftOf`")
-    ours, doors = _rows("household"), read("states_photographs")["rows"]
+    ours, doors = _rows("household"), read("states_real_doors")["rows"]
     rows = {name: ours[name] for name in (*shown, "Blocks: `OnTop(block, block)`")}
-    rows["Doors: `Open`, `Closed`"] = doors["by its words"]
+    rows["Doors: `Open`, `Closed`"] = doors["untaught"]
     rows["Doors, taught from ten photographs"] = doors["taught from 5 true and 5 false"]
     rows["Doors, taught from 120"] = doors["taught from all 120"]
     tabletop = read("depth_real_tabletop")["answers"]["OnTop"]
@@ -106,11 +106,12 @@ def _states(part: str) -> str:
 
 
 def _state_costs() -> str:
-    cost, chance = read("states_photographs")["cost"], read("states_random")
+    passes, seconds, chance = (read(f"states_{part}") for part in ("passes", "seconds", "random"))
     rows = [
-        ("The states of one object, by their words", f"{cost['passes_by_words']:.2f} bare passes"),
-        ("The same, once taught", f"{cost['passes_taught']:.2f} bare passes"),
-        ("`adapt` on ten photographs, with nothing cached", f"{cost['adapt_seconds']:.0f} s"),
+        ("The states of one object, by their words", f"{passes['by_words']:.2f} bare passes"),
+        ("The same, once taught", f"{passes['taught']:.2f} bare passes"),
+        ("`adapt` on 20 photographs, with the model loaded and nothing cached", f"{seconds['first']:.0f} s"),
+        ("A second lesson on the same ones", f"{seconds['second']:.0f} s"),
         ("Random labels that `adapt` wrongly accepts", f"{chance['answering']} of {chance['tries']}"),
     ]
     return table(["On one core", ""], rows)
@@ -126,7 +127,8 @@ TABLES: Tables = {
     "absent": _absent,
     "state_words": _state_words,
     "coverage": _coverage,
-    "doors": lambda: _states("photographs"),
+    "doors": lambda: _states("real_doors"),
+    "fruit": lambda: _states("real_fruit"),
     "clip_states": lambda: _states("clips"),
     "state_costs": _state_costs,
 }

@@ -89,6 +89,9 @@ def _new_predicates() -> str:
 TABLES: Tables = {
     "accuracy": lambda: table(["Measure", ""], _accuracy_rows()),
     "predicates": _predicates,
+    "lesson_parts": lambda: by_columns(
+        "", _result("new_predicates")["parts"], {"balanced_accuracy": "Balanced accuracy"}
+    ),
     "transfer": _transfer,
     "household_methods": lambda: _methods("household", ("states", "baselines", "vlm")),
     "household_shots": lambda: _shots("household"),
