@@ -1,4 +1,4 @@
-"""A model on real photographs: as it is, on absent objects, and after `adapt` on ten of them."""
+"""A model on real photographs: as it is, and after `adapt` on ten of them."""
 
 from __future__ import annotations
 
@@ -15,7 +15,6 @@ from benchmarks.box_rule import box_rule
 from benchmarks.fewshot import PROTOCOLS
 from benchmarks.protocol import Protocol, all_items, at_most
 from benchmarks.record import RESULTS, measure_by, spread, write_result
-from phier.core.cause import Cause
 from phier.core.names import COLOURS, NO_COLOUR, kind_of, split_colour
 from phier.core.query import Fact, Term
 from phier.data.cache import cached_frames
@@ -27,14 +26,6 @@ from phier.runtime.view import View
 
 PHOTOGRAPHS = 10
 FEW_KINDS = 3  # of object in a dataset, up to which states are told apart by their kinds
-CONFIDENCES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
-# Everyday things that an office, a living room or a kitchen seldom shows.
-# fmt: off
-UNRELATED = (
-    "giraffe", "bicycle", "dog", "hammer", "guitar", "pizza", "car", "toothbrush", "hat", "bathtub", "cat", "suitcase",
-    "ladder", "skateboard", "pineapple", "traffic cone",
-)
-# fmt: on
 
 
 def state_names(samples: Sequence[Sample]) -> dict[Fact, str]:
@@ -45,24 +36,6 @@ def state_names(samples: Sequence[Sample]) -> dict[Fact, str]:
         fact: str(Fact(fact.predicate, tuple(map(kind_of, fact.arguments)))) if few else fact.predicate
         for fact in facts
     }
-
-
-def coverage_curve(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
-    """Had the model answered wherever it sees the objects and is at least this confident."""
-    seen = [one for one in outcomes if one.answer.cause is not Cause.NOT_SEEN]
-    points = []
-    for least in CONFIDENCES:
-        kept = [one for one in seen if max(one.answer.probability, 1 - one.answer.probability) >= least]
-        trues = [one.label for one in kept if one.answer.probability >= 0.5]
-        points.append(
-            {
-                "confidence": least,
-                "coverage": len(kept) / len(outcomes),
-                "accuracy": measure(kept).accuracy,
-                "wrong_true_rate": 1 - float(np.mean(trues)) if trues else None,
-            }
-        )
-    return points
 
 
 def by_box_rule(samples: Sequence[Sample], views: Sequence[View]) -> list[Outcome]:
@@ -110,25 +83,19 @@ def clear_though_laden(samples: Sequence[Sample], views: Sequence[View]) -> dict
     return {"facts": len(answers), "true": sum(one.truth is phier.Truth.TRUE for one in answers)}
 
 
-def absent_objects(samples: Sequence[Sample], views: Sequence[View]) -> dict[str, dict[str, float]]:
-    """Each absent name takes the place of an argument in one of the picture's own facts."""
+def other_colours(samples: Sequence[Sample], views: Sequence[View]) -> dict[str, int]:
+    """A thing in a colour that the dataset lacks takes the place of an argument in one of a picture's own facts."""
     every = {name for sample in samples for fact in sample.facts for name in fact.arguments}
     kinds = {kind for colour, kind in map(split_colour, every) if colour != NO_COLOUR}
-    recoloured = {f"{colour} {kind}" for colour in COLOURS for kind in kinds} - every
-    rng, unknown = np.random.default_rng(0), dict[str, list[bool]]()
+    recoloured = sorted({f"{colour} {kind}" for colour in COLOURS for kind in kinds} - every)
+    rng, answers = np.random.default_rng(0), []
     for sample, view in zip(samples, views, strict=True):
         facts = list(sample.facts)
-        here = {*sample.boxes, *(name for fact in facts for name in fact.arguments)}
-        for group, names in {"unrelated": set(UNRELATED), "other colours": recoloured, "other pictures": every}.items():
-            queries = []
-            for name in sorted(names - here):
-                fact = facts[rng.integers(len(facts))]
-                slot = rng.integers(len(fact.arguments))
-                queries.append(str(Fact(fact.predicate, (*fact.arguments[:slot], name, *fact.arguments[slot + 1 :]))))
-            unknown.setdefault(group, []).extend(answer.truth is phier.Truth.UNKNOWN for answer in view.ask(queries))
-    return {
-        group: {"queries": len(each), "unknown_rate": float(np.mean(each))} for group, each in unknown.items() if each
-    }
+        for name in recoloured:
+            fact = facts[rng.integers(len(facts))]
+            slot = rng.integers(len(fact.arguments))
+            answers += view.ask(str(Fact(fact.predicate, (*fact.arguments[:slot], name, *fact.arguments[slot + 1 :]))))
+    return {truth.name.lower(): sum(one.truth is truth for one in answers) for truth in phier.Truth}
 
 
 def after_adapt(model: Model, pool: Sequence[Sample], tests: Sequence[Sample], draws: int) -> dict[str, Any]:
@@ -177,8 +144,7 @@ def main(arguments: list[str] | None = None) -> None:
         "overall": asdict(measure(outcomes)),
         "states": measure_by(outcomes, state_names(tests).__getitem__),
         "box_rule": measure_by(by_box_rule(tests, views), state_names(tests).__getitem__),
-        "coverage": coverage_curve(outcomes),
-        "absent": absent_objects(tests, views),
+        "other_colours": other_colours(tests, views),
         "clear_though_laden": clear_though_laden(tests, views),
         "draws": options.draws,
         "adapted": after_adapt(model, pool, tests, options.draws) if options.draws and pool else {},

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from benchmarks.tables.markdown import FELT, Tables, by_columns, read, table
+from benchmarks.tables.objects import headline_rows
 
 SETS = ("real_furniture", "real_kitchens", "real_rooms", "real_blocks")
-ADAPTED_SETS = ("real_blocks", "real_rooms")
 ELSEWHERE = ("Open", "RightOf")  # a state has its own tables, and RightOf repeats LeftOf
 
 
@@ -22,9 +22,9 @@ def _rows(model: str, part: str = "states") -> dict[str, Any]:
 
 
 def _headline() -> str:
-    shown = ("Furniture: `OnTop`", "Furniture: `Under`", "Kitchens: `Inside`", "Kitchens: `OnTop`", "Rooms: `LeftOf`")
+    shown = ("Furniture: `OnTop`", "Furniture: `Under`", "Kitchens: `Inside`", "Kitchens: `OnTop`")
     ours, doors = _rows("household"), read("states_real_doors")["rows"]
-    rows = {name: ours[name] for name in (*shown, "Blocks: `OnTop(block, block)`")}
+    rows = headline_rows() | {name: ours[name] for name in (*shown, "Rooms: `LeftOf`", "Blocks: `OnTop(block, block)`")}
     rows["Doors: `Open`, `Closed`"] = doors["untaught"]
     rows["Doors, taught from ten photographs"] = doors["taught from 5 true and 5 false"]
     rows["Doors, taught from 120"] = doors["taught from all 120"]
@@ -38,7 +38,7 @@ def _headline() -> str:
 
     return table(
         ["Real photographs", *map(FELT.__getitem__, keys)],
-        ([name, *(mean(row[key]) for key in keys)] for name, row in rows.items()),
+        ([name, *(mean(row[key]) if key in row else None for key in keys)] for name, row in rows.items()),
     )
 
 
@@ -66,24 +66,9 @@ def _baselines() -> str:
     return table(["Balanced accuracy", *parts], rows)
 
 
-def _absent() -> str:
-    rows = (
-        (f"`{name}`", group, one["queries"], one["unknown_rate"])
-        for name in ADAPTED_SETS
-        for group, one in read(f"household_{name}")["absent"].items()
-    )
-    return table(["Set", "Absent names", "Queries", "UNKNOWN"], rows)
-
-
-def _coverage() -> str:
-    keys = "coverage", "accuracy", "wrong_true_rate"
-    curves = [read(f"household_{name}")["coverage"] for name in ADAPTED_SETS]
-    header = [f"{name}: {measure}" for name in ("Blocks", "Rooms") for measure in ("answered", "right", "wrong TRUE")]
-    rows = (
-        [str(points[0]["confidence"]), *(one[key] for one in points for key in keys)]
-        for points in zip(*curves, strict=True)
-    )
-    return table(["Least confidence", *header], rows)
+def _other_colours() -> str:
+    counts = read("household_real_blocks")["other_colours"]
+    return table(["", *map(str.upper, counts)], [["A fact about a block of an absent colour", *counts.values()]])
 
 
 def _state_words() -> str:
@@ -124,9 +109,8 @@ TABLES: Tables = {
     "real_baselines": _baselines,
     "real_adapted": lambda: by_columns("", _rows("household", "adapted"), FELT),
     "fast": lambda: by_columns("", _rows("household-fast"), FELT),
-    "absent": _absent,
+    "other_colours": _other_colours,
     "state_words": _state_words,
-    "coverage": _coverage,
     "doors": lambda: _states("real_doors"),
     "fruit": lambda: _states("real_fruit"),
     "clip_states": lambda: _states("clips"),
