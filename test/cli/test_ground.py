@@ -74,7 +74,7 @@ def test_a_problem_with_no_objects_is_printed_as_it_is(ground):
 
 def test_one_block_does_not_stand_for_two_and_two_are_told_apart(ground):
     problem = problem_with("red_block1 red_block2 blue_block", "(on red_block1 blue_block)")
-    status, output, messages = ground(problem, FIELD_CASES / "two_red_blocks.png", "--unknown", "keep")
+    status, output, messages = ground(problem, FIELD_CASES / "two_red_blocks.png", "--unknown", "best-guess")
     assert (status, "red_block1 is red block#2" in messages) == (0, True)
     assert initial(DOMAIN, output) >= {"(on red_block1 blue_block)", "(ontable red_block2)", "(clear red_block2)"}
     case = FIELD_CASES / "pddl_numbered_objects"
