@@ -16,6 +16,7 @@ from rclpy.time import Time
 from ros_rig import FALSE, LIFTED, PATIENCE, TRUE, UNKNOWN, Rig, raw, toy_rig, wait_until
 from sensor_msgs.msg import Image, RegionOfInterest
 
+import phier
 from benchmarks.record import memory
 from phier.core.answer import Answer, Truth
 from phier.core.images import read_image
@@ -181,7 +182,9 @@ def test_what_is_taught_serves_at_once_survives_a_kill_and_can_be_undone(toy_fol
         assert (taught := guess(rig)) > 0.7
         rig.process.kill()
     with toy_rig(toy_folder, teaching_folder=tmp_path) as rig:
-        assert guess(rig.ready()) == pytest.approx(taught, abs=1e-3)
+        (stored,) = phier.load(tmp_path / "models" / "0002", "cpu").ask(lifted[True], ZORP)
+        assert guess(rig.ready()) == pytest.approx(stored.probability, abs=1e-5)
+        assert taught == pytest.approx(stored.probability, abs=0.01)  # the first node had seen other frames before
     with toy_rig(toy_folder, teaching=True, teaching_folder=tmp_path) as rig:
         assert rig.ready().call(RestoreModel, "restore_model").model == str(toy_folder)
         assert math.isnan(guess(rig))
