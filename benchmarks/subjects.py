@@ -25,7 +25,8 @@ from phier.pretrained.from_transformers import WEIGHTS, load_pretrained
 from phier.pretrained.hub import locate
 from phier.pretrained.loading import load_backbone
 from phier.runtime.devices import choose_device
-from phier.runtime.model import Model, PretrainedParts
+from phier.runtime.model import Model
+from phier.runtime.parts import PretrainedParts
 from phier.storage.shipped import DEFAULT_BACKBONE, HIERARCHY
 
 COUNTS = (1, 10, 100, 1000)

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -20,94 +18,24 @@ from phier.core.instance import Instance
 from phier.core.names import ANYTHING, kind_of
 from phier.core.observation import Observation, Outlines
 from phier.core.query import Fact
-from phier.nn.network import Network, PictureNetwork
-from phier.perception.chances import BoxDetector, ChanceDetector
+from phier.nn.network import Network
 from phier.perception.crops import Crops
-from phier.perception.detect import Detector, TrainedMasks
-from phier.perception.format_2 import HandSetDetector
 from phier.perception.frame import Frame
-from phier.perception.lexicon import Lexicon
-from phier.perception.outliner import Outliner
 from phier.perception.perceiver import Perceiver
-from phier.perception.proposals import OwlProposer
 from phier.perception.scene import Scene
-from phier.perception.settings import DetectorKind
-from phier.perception.taught import TaughtDetector
-from phier.perception.things import ThingDetector
-from phier.perception.zero_shot import ZeroShotProposer
 from phier.predicates.bind import Binder, Claim
 from phier.predicates.decide.promised import is_promised
-from phier.predicates.heads.format_2 import TwoHeads
-from phier.predicates.heads.head import Head
-from phier.predicates.heads.pictures import PictureHead
-from phier.predicates.heads.shapes import ShapeHead
-from phier.predicates.heads.support import SupportHead
 from phier.predicates.listing import Listed, list_predicates
 from phier.predicates.model_info import ModelInfo
 from phier.predicates.readout import Readout
-from phier.predicates.states import Contrasts, Words
+from phier.predicates.states import Words
 from phier.predicates.vlm.scorer import VlmScorer
-from phier.pretrained.backbone import Backbone, Pretrained
-from phier.pretrained.vit import ImageEncoder
-from phier.pretrained.zero_shot import ZeroShotModel
 from phier.runtime.attribute_model import AttributeModel, AttributeView
 from phier.runtime.devices import minding_memory
 from phier.runtime.graphs import GraphRunner, Recorder
+from phier.runtime.parts import PretrainedParts, detectors_of, head_of
 from phier.runtime.stream import Stream
 from phier.runtime.view import View, check_names
-
-
-@dataclass(frozen=True)
-class PretrainedParts:
-    """Frozen, and shared with the models that are adapted from this one."""
-
-    backbone: Backbone
-    contrasts: Contrasts
-    lexicon: Lexicon | None = None  # with OWL-ViT, for the `proposals` detector
-    zero_shot: ZeroShotModel | None = None
-    outliner: Outliner | None = None
-    learner: Callable[[Pretrained], ImageEncoder] | None = None  # loads the encoder that `adapt` learns states with
-
-
-def _head(info: ModelInfo, network: Network) -> Head:
-    if isinstance(network, PictureNetwork):
-        return (TwoHeads if info.two_heads else PictureHead)(info, network)
-    return (SupportHead if info.relations and info.relations.support else ShapeHead)(info, network)
-
-
-def _detectors(info: ModelInfo, network: Network, parts: PretrainedParts) -> dict[str, Detector]:
-    finding, vocabulary, calibration = info.finding, info.vocabulary, info.calibration
-    forms = info.relations.forms if info.relations else None
-
-    texts = dict(zip(finding.chances.nouns if finding.chances else (), network.noun_texts, strict=True))
-    texts |= zip(vocabulary.objects, network.search_texts, strict=True) if parts.lexicon else ()
-    owl = parts.lexicon and OwlProposer(parts.lexicon, texts, finding)
-    chosen = parts.zero_shot and ZeroShotProposer(parts.zero_shot, parts.backbone, texts, finding)
-
-    def detector(kind: DetectorKind) -> Detector:
-        if proposer := {"proposals": owl, "zero-shot": chosen}.get(kind):
-            if finding.chances:
-                return ChanceDetector(proposer, finding, forms, finding.chances)
-            assert finding.scoring
-            only = None if kind == finding.detectors[-1] else vocabulary.shown
-            stored = only or vocabulary.objects
-            return HandSetDetector(proposer, finding, forms, finding.scoring, calibration.leniency, stored, only)
-        assert isinstance(network, PictureNetwork)
-        # With no other detector, they give a best guess in any frame.
-        own = (name for name in vocabulary.objects if name not in vocabulary.shown)
-        limits = {name: calibration.limit([name]) if finding.takes_any_name else math.inf for name in own}
-        return TrainedMasks(dict(zip(vocabulary.objects, network.object_texts, strict=True)), limits, finding.placing)
-
-    named: dict[str, Detector] = {kind: detector(kind) for kind in finding.detectors}
-    if lessons := finding.lessons:
-        base, rows = detector(lessons.detector), dict(zip(lessons.names, network.lessons, strict=True))
-        assert isinstance(base, BoxDetector)
-        assert parts.learner
-        taught = TaughtDetector(base, partial(parts.learner, lessons.learner), rows, lessons)
-        named = {kind: one for kind, one in named.items() if kind == "trained-masks"} | {"taught": taught} | named
-    if finding.things and forms and owl:
-        return {"things": ThingDetector(owl, finding.things, forms)} | named
-    return named
 
 
 class Model:
@@ -124,14 +52,14 @@ class Model:
             self.backbone,
             self.network,
             info.finding,
-            _detectors(info, self.network, parts),
+            detectors_of(info, self.network, parts),
             info.vocabulary.spelt,
             info.relations.forms if info.relations else None,
             parts.outliner,
             partial(parts.learner, info.states.learner) if parts.learner and info.states else None,
         )
         words = Words(parts.contrasts, info.states)
-        self.binder = Binder(_head(info, self.network), words, self._attribute_chance, readouts)
+        self.binder = Binder(head_of(info, self.network), words, self._attribute_chance, readouts)
         self._last: View | None = None
 
     def replay_with(self, record: Recorder) -> None:

@@ -21,7 +21,8 @@ from phier.pretrained.hub import bundled_with, locate
 from phier.runtime.attribute_model import AttributeInfo, AttributeModel
 from phier.runtime.devices import choose_device, minding_memory
 from phier.runtime.graphs import CudaRecorder
-from phier.runtime.model import Model, PretrainedParts
+from phier.runtime.model import Model
+from phier.runtime.parts import PretrainedParts
 from phier.runtime.sharing import backbone_for, learner_for, lexicon_for, outliner_for, zero_shot_for
 from phier.storage.model_folder import read_model, refusing_damage, write_model
 from phier.storage.shipped import ATTRIBUTES_FILE
