@@ -8,9 +8,9 @@ from pathlib import Path
 from PIL import Image
 
 from examples.kitchen.robot import CONTAINERS, COUNTER, Robot
-from phier.core.observation import box_around
-from phier.sim.kitchen_world import DRAWER, MICROWAVE, OPEN
 
+DRAWER, MICROWAVE = "drawer", "microwave"
+OPEN = 0.85  # of the way
 SCENES = (  # what is open, and where the first two items are
     ((), (COUNTER, COUNTER)),
     ((DRAWER, MICROWAVE), (DRAWER, MICROWAVE)),
@@ -33,6 +33,8 @@ def write_lesson(seed: int, dataset: Path) -> None:
             world.places |= zip(world.items, places, strict=False)
             picture, image = world.render(), f"images/lesson-{number}.png"
             Image.fromarray(picture.pixels).save(dataset / image)
-            boxes = {name: [box_around(mask)] if mask.any() else [] for name, mask in picture.shown.items()}
+            boxes = {
+                name: [Image.fromarray(mask).getbbox()] if mask.any() else [] for name, mask in picture.shown.items()
+            }
             facts = {f"Open({one})": one in opened for one in CONTAINERS}
             print(json.dumps({"image": image, "facts": facts, "boxes": boxes}), file=labels)

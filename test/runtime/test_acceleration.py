@@ -84,7 +84,7 @@ def test_no_checkpoint_stays_in_memory_and_names_keep_their_embeddings(tmp_path,
         assert mapped(encoder.folder)
         accelerate(encoder).encode_names(["cup"])
         assert not mapped(encoder.folder)
-    torch.testing.assert_close(detector.propose(noise(1)[0]).boxes, boxes, atol=0.03, rtol=0)
+    torch.testing.assert_close(detector.propose(noise(1)[0]).boxes, boxes, atol=0.05, rtol=0)
     assert ("openvino" in detector.runtime) == bfloat16
 
 

@@ -105,7 +105,8 @@ def test_has_attribute_is_a_fact_like_any_other(portrait):
     assert math.isnan(short.probability)
 
 
-def test_only_attributes_of_one_group_compete(portrait, attributes):
+def test_only_attributes_of_one_group_compete(household, attributes):
+    portrait = household.look(toys.PHOTOGRAPH, {"hat": (130, 20, 390, 180)})
     for word in ("red", "wood", "open"):
         group = attributes.info.groups.contenders(word, attributes.info.attributes)
         answers = portrait.ask(f"HasAttribute(hat, {one})" for one in group)

@@ -53,7 +53,9 @@ def test_the_fast_model_is_the_default_with_a_smaller_detector():
         read_model(find_model(name), ModelInfo) for name in ("household", "household-fast")
     )
     smaller = default.architecture.model_copy(update={"detector_size": 384})
-    assert (fast, same) == (default.model_copy(update={"architecture": smaller}), weights)
+    own = {"architecture": smaller, "finding": fast.finding, "training": fast.training}
+    assert (fast, same) == (default.model_copy(update=own), weights)
+    assert fast.finding.model_copy(update={"chances": default.finding.chances}) == default.finding != fast.finding
     answers = phier.load("household-fast", "cpu").ask(toys.PHOTOGRAPH, ["LeftOf(flag, hat)", "LeftOf(hat, flag)"])
     assert [answer.truth.name for answer in answers] == ["TRUE", "FALSE"]
 
@@ -152,6 +154,7 @@ def test_replay_that_fails_or_disagrees_gives_way_with_a_warning(plain_toy, capl
 def test_a_full_gpu_fails_one_call_and_no_more(plain_toy):
     record, picture = mock.Mock(wraps=record_on_the_cpu), toys.draw_boxes(np.random.default_rng(0))[0]
     replayed = replaying(plain_toy, record)
+    replayed.perceiver.runner._graphs.clear()  # as when a step has fallen out of use
     record.side_effect = torch.cuda.OutOfMemoryError
     with pytest.raises(ModelError, match="GPU is out of memory"):
         replayed.ask(picture, "Lifted(red box)")

@@ -18,7 +18,7 @@ from phier.core.memo import once
 from phier.core.names import NO_COLOUR, kind_of, split_colour
 from phier.core.query import Fact, Term
 from phier.perception.scene import Scene
-from phier.predicates.bind import Binder, Claim, Route
+from phier.predicates.bind import BUILT_IN, Binder, Claim, Route
 from phier.predicates.certificate import BEST_GUESS
 from phier.predicates.decide import explain
 from phier.predicates.decide.depth_doubts import depth_doubt
@@ -139,7 +139,9 @@ class Judge:
         chances: tuple[float, ...] = float(expit(score.logit)), score.band.false_below, score.band.true_above
         if self._info.finding.chances and route.scorer.needs_sight:
             boxes = (one for some, place in zip(meant, places, strict=True) for one in some or [place])
-            chances = no_surer_than(min(one.score for one in boxes), chances)
+            capped = no_surer_than(min(one.score for one in boxes), chances)
+            # Most of a group's attributes are false of any box, so a wrong box is no reason to think one likelier.
+            chances = tuple(map(min, chances, capped)) if claim.attribute else capped
         answer = Answer("", truth, chances[0], reason, shown, limits=(chances[1], chances[2]))
         return answer.negation() if route.opposite else answer
 
@@ -148,7 +150,8 @@ class Judge:
             return Doubt(Cause.AMBIGUOUS)
         predicate = route.signature.predicate
         flat = len(objects) == 2 and not self._scene.frame.cloud and not self._info.hierarchy.is_handed(predicate)
-        remedy = f"teach {predicate} from ten or more pictures of your own"
+        teach = f"teach {predicate} from ten or more pictures of your own"
+        remedy = "move closer, or look from another side" if predicate in BUILT_IN else teach
         return explain.unclear(
             self._scene, objects, f"the relation needs depth. Give that, or {remedy}" if flat else remedy
         )
