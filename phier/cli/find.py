@@ -34,6 +34,8 @@ def run(options: argparse.Namespace) -> None:
     check_drawing(options.draw, options.image, options.depth)
     view = phier.load(options.model, options.device, detector=options.detector).look(image, **geometry(options))
     found = [] if names else view.objects()
+    if not names and not found:
+        logger.info("%s", view.why_blind() or "nothing that the model knows is seen. Name what to look for")
     for name, visible in zip(names, view.ask(f"{VISIBLE}({name})" for name in names), strict=True):
         instances = view.objects(name)
         found += [one for one in instances if one not in found]

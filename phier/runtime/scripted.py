@@ -124,6 +124,9 @@ class ScriptedModel:
         """A script's names mean what they say."""
         return Phrase(name, Term.of(name))
 
+    def why_blind(self) -> str:
+        return ""
+
     def attribute_model(self) -> NoReturn:
         raise RequestError("the mock describes nothing. Script HasAttribute facts instead")
 

@@ -63,6 +63,11 @@ class View:
                 found = list(filter(self.scene.is_visible, self._chosen(judge, None).objects(phrase)))
             return list(map(self.scene.reported, found))
 
+    def why_blind(self) -> str:
+        """Why nothing at all can be seen in this frame, such as that it is spoilt. Empty if something can."""
+        with self._judge() as judge:
+            return str(judge.sight_doubt([]) or "")
+
     def phrase(self, argument: str) -> Phrase:
         """How a parsed fact's argument is read, with the objects that were given."""
         return self._binder.naming.reader(frozenset(self.scene.given))(argument)

@@ -101,7 +101,9 @@ class Inference:
         return [Reading(answer, headers[source], arrivals) for answer, source in zip(answers, sources, strict=True)]
 
     def find(self, view: View, names: Sequence[str], queries: Sequence[str] = ()) -> Sliced[Found]:
-        """What `names` mean, and all of the kinds that the queries name."""
+        """What `names` mean, and all of the kinds that the queries name. With neither, all that is in view."""
+        if not names and not queries:
+            return _all_in_view(view)
         names = [*names, *(kind for name in object_names(queries) for kind in view.phrase(name).names)]
         found, spelt = Found({}, []), list(dict.fromkeys(self.model().info.vocabulary.spelt(names)))
         for start in range(0, len(spelt), NAMES_TO_FIND):
@@ -114,6 +116,13 @@ class Inference:
                 else:
                     found.doubts.append(visible)
         return found
+
+
+def _all_in_view(view: View) -> Found:
+    found = Found({}, [Answer("", reason=reason)] if (reason := view.why_blind()) else [])
+    for one in view.objects():
+        found.instances.setdefault(one.name, []).append(one)
+    return found
 
 
 def _loudest(fused: Answer, *answers: Answer) -> int:

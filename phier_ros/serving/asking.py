@@ -61,8 +61,6 @@ async def find(calls: Calls, request: Any, response: Any) -> Any:
         found = yield from inference.find(views[camera], names, queries)
         if spoilt := [doubt.reason for doubt in found.doubts if doubt.cause is Cause.SPOILT]:
             raise BrokenFrameError(spoilt[0])
-        for one in [] if names or queries else views[camera].objects():
-            found.instances.setdefault(one.name, []).append(one)
         for one in (one for reading in readings for one in reading.answer.objects):  # which may be in doubt
             own = found.instances.get(one.name) or views[camera].objects(one.name)
             found.instances[one.name] = own if one.id in (other.id for other in own) else [*own, one]

@@ -16,6 +16,7 @@ import phier
 from phier.data.dataset import Sample, read_dataset
 from phier.data.near_copies import thumbnails_of
 from phier.learning.certification.taught_pictures import were_taught
+from phier.perception.boxes import overlap
 from phier.storage.teaching_folder import TeachingFolder
 
 RELEASE = Path(__file__).parent / "0.2.0"
@@ -107,6 +108,16 @@ def test_the_teaching_folder_is_taught_further(model, tmp_path):
     queries = ["Open(drawer)", "Higher(zorp, drawer)", "Higher(drawer, zorp)"]
     truths = [one.truth.name for one in phier.load(folder.models[-1], "cpu", runtime="torch").ask(image, queries)]
     assert truths == ["TRUE", "TRUE", "FALSE"]
+
+
+def test_a_new_object_is_taught_beside_the_old_one(model, tmp_path):
+    image = RELEASE / RECORDED["cases"]["desk 9"]["image"]
+    box = model.look(image).objects("drawer")[0].box
+    rows = [{"image": image, "facts": {}, "boxes": {"dax": box}}]
+    phier.adapt(toys.write_rows(tmp_path, rows), model, out=tmp_path / "new")
+    view = phier.load(tmp_path / "new", "cpu", runtime="torch").look(image)
+    assert overlap(np.array(view.objects("dax")[0].box), np.array(box)) > 0.5
+    assert view.objects("zorp")[0].box == pytest.approx(model.look(image).objects("zorp")[0].box, abs=0.1)
 
 
 def test_the_labelling_pages_dataset_reads_whole():

@@ -85,6 +85,7 @@ def test_the_mock_shows_one_of_each_object_that_its_script_tells_of(mock):
         (drawer, cup), about = reply.objects, reply.answers[0].objects
         assert (str(drawer), str(cup), about, drawer.box != cup.box) == ("drawer#1", "cup#1", (cup,), True)
         assert box_around(cup.mask) == cup.box
+        assert {drawer, cup} <= set(client.find(not_before=client.now()).objects)
         assert mock.call(Trigger, "advance").success
         assert client.find("cup", not_before=client.now()).objects == ()
 

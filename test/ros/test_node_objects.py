@@ -84,6 +84,7 @@ def test_find_returns_the_librarys_objects_and_those_of_each_answer(rig, toy, li
     assert [list(map(str, one.objects)) for one in reply] == [["red box#1"], ["blue box#1", "red box#1"], []]
     bare = rig.call(FindObjects, "find", names=["red box", "giraffe"], camera="second", omit_masks=True).objects
     assert (bare.camera, bare.width, bare.names, len(bare.instances[0].mask)) == ("second", toys.SIZE, ["red box"], 0)
+    assert sorted(map(str, find(rig, camera="second").objects)) == ["blue box#1", "red box#1"]
 
 
 def test_a_find_that_cannot_be_done_has_no_objects_and_unknown_answers(rig, lifted):
@@ -94,6 +95,7 @@ def test_a_find_that_cannot_be_done_has_no_objects_and_unknown_answers(rig, lift
     find_now = {"names": ["red box"], "camera": "second"}
     reply = wait_until(lambda: "frame spoilt" in (one := rig.call(FindObjects, "find", **find_now)).message and one)
     assert (reply.error_code, reply.objects.names) == (ErrorCode.ERROR_BROKEN_FRAME, [])
+    assert rig.call(FindObjects, "find", camera="second").error_code == ErrorCode.ERROR_BROKEN_FRAME
 
 
 def test_the_objects_of_watched_facts_are_published_for_each_camera(rig, lifted):
