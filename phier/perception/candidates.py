@@ -15,6 +15,7 @@ from phier.core.names import COLOURS, HUES, NO_COLOUR
 from phier.nn.encoder import cell_centres
 from phier.nn.palette import PaletteMaps
 from phier.perception.frame import Frame
+from phier.perception.places import shared_area
 from phier.perception.settings import Colouring
 
 GREYS = COLOURS.index("black")  # the colours from there on
@@ -52,8 +53,7 @@ class Candidates:
     def enclosing(self) -> Tensor:
         """(P, P): 0 where the column's box encloses the row's, and far below any logit elsewhere."""
         boxes, areas = self.boxes, self.areas
-        sides = boxes[:, None, 2:].minimum(boxes[:, 2:]) - boxes[:, None, :2].maximum(boxes[:, :2])
-        within = sides.clamp_min(0).prod(2) > ENCLOSED * areas[:, None]
+        within = shared_area(boxes[:, None], boxes) > ENCLOSED * areas[:, None]
         return torch.where(within & (areas > LARGER * areas[:, None]), 0.0, -1e3)
 
 
@@ -95,9 +95,9 @@ class Proposed(NamedTuple):
         return torch.stack(columns, 1)
 
 
-def rivals_of(candidates: Candidates, logits: Tensor, texts: Tensor, backbone_weight: float) -> Tensor:
-    """(P,), from the detector's logits of R nouns, (R, P), and the backbone's embeddings of them, (R, D)."""
-    return (logits + backbone_weight * texts @ candidates.semantic.T).logsumexp(0)
+def rivals_of(logits: Tensor, likeness: Tensor, backbone_weight: float) -> Tensor:
+    """(P,), from the detector's logits and the backbone's cosines of R nouns, each (R, P)."""
+    return (logits + backbone_weight * likeness).logsumexp(0)
 
 
 class Proposer(Protocol):

@@ -20,16 +20,16 @@ FAINT = -3.0  # the log odds of a box that can be no more than a best guess
 
 def overlaps(boxes: Tensor, others: Tensor) -> Tensor:
     """Intersection over union of (..., 4) and (..., 4)."""
-    shared = _shared_area(boxes, others)
+    shared = shared_area(boxes, others)
     return shared / (_area(boxes) + _area(others) - shared).clamp_min(1e-9)
 
 
 def nestings(boxes: Tensor, others: Tensor) -> Tensor:
     """The share of the smaller of each two that is within the other."""
-    return _shared_area(boxes, others) / _area(boxes).minimum(_area(others)).clamp_min(1e-9)
+    return shared_area(boxes, others) / _area(boxes).minimum(_area(others)).clamp_min(1e-9)
 
 
-def _shared_area(boxes: Tensor, others: Tensor) -> Tensor:
+def shared_area(boxes: Tensor, others: Tensor) -> Tensor:
     return _area(torch.cat([boxes[..., :2].maximum(others[..., :2]), boxes[..., 2:].minimum(others[..., 2:])], -1))
 
 

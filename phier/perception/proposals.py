@@ -61,8 +61,7 @@ class OwlProposer(Proposer):
     def _rivals(self, sight: Sight) -> Tensor:
         if not (chances := self.finding.chances):
             return torch.zeros_like(sight.offsets)
-        texts, width = self.embed(chances.nouns), sight.candidates.semantic.shape[1]
-        return rivals_of(sight.candidates, sight.read(texts)[0], texts[:, :width], chances.backbone_weight)
+        return rivals_of(*sight.read(self.embed(chances.nouns)), chances.backbone_weight)
 
 
 def _sight(proposals: Proposals, maps: PaletteMaps, colouring: Colouring) -> tuple[Candidates, Tensor, Tensor]:

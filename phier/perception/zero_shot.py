@@ -64,10 +64,11 @@ class ZeroShotProposer(Proposer):
     ) -> Iterator[Proposed]:
         """`logits` are the names' and then the nouns'."""
         candidates, chances = Candidates.of(boxes, frame.maps, self._finding.colouring), self._finding.chances
-        texts, logits, count = self._embed(frame, [*names, *nouns]), logits + self._shift, len(names)
-        rivals = rivals_of(candidates, logits[count:], texts[count:], chances.backbone_weight if chances else 0.0)
+        likeness = self._embed(frame, [*names, *nouns]) @ candidates.semantic.T
+        logits, count = logits + self._shift, len(names)
+        rivals = rivals_of(logits[count:], likeness[count:], chances.backbone_weight if chances else 0.0)
         for row in range(count):
-            yield Proposed(candidates, logits[row], candidates.semantic @ texts[row], rivals, own)
+            yield Proposed(candidates, logits[row], likeness[row], rivals, own)
 
     def _embed(self, frame: Frame, names: Sequence[str]) -> Tensor:
         unknown, semantic = [name for name in names if name not in self._texts], frame.maps.semantic

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 import uuid
 from collections.abc import Callable
 from importlib import import_module
@@ -11,10 +10,12 @@ from typing import Any
 from rclpy.node import Node
 from std_msgs.msg import Header
 
+from phier_ros.outputs.periodic import Periodic
+
 PERIOD, TIMEOUT = 0.25, 4.0  # seconds
 
 
-class Bond:
+class Bond(Periodic):
     """Beats from a thread of its own: if a burst of calls held it up, the manager would stop all of its nodes."""
 
     def __init__(self, node: Node, is_active: Callable[[], bool]) -> None:
@@ -22,23 +23,16 @@ class Bond:
         self._node, self._is_active = node, is_active
         self._kind: Any = import_module("bond.msg").Status
         self._publisher = node.create_publisher(self._kind, "bond", 5)
-        self._closed = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="phier-bond", daemon=True)
-        self._thread.start()
+        self._instance = ""  # of the bond that stands; each activation makes a new one
+        super().__init__("phier-bond", PERIOD, self._beat)
 
-    def close(self) -> None:
-        self._closed.set()
-        self._thread.join()
-
-    def _run(self) -> None:
-        instance = ""  # of the bond that stands; each activation makes a new one
-        while not self._closed.wait(PERIOD):
-            if self._is_active():
-                instance = instance or str(uuid.uuid4())
-                self._publish(instance, True)
-            elif instance:
-                self._publish(instance, False)
-                instance = ""
+    def _beat(self) -> None:
+        if self._is_active():
+            self._instance = self._instance or str(uuid.uuid4())
+            self._publish(self._instance, True)
+        elif self._instance:
+            self._publish(self._instance, False)
+            self._instance = ""
 
     def _publish(self, instance: str, active: bool) -> None:
         header, name = Header(stamp=self._node.get_clock().now().to_msg()), self._node.get_name()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ from phier_ros.common.errors import FrameError
 from phier_ros.common.parameters import NodeSettings
 from phier_ros.inputs.camera import Camera
 from phier_ros.inputs.frames import COLOUR_ALONE
+from phier_ros.outputs.periodic import Periodic
 
 PERIOD = 1.0  # seconds
 
@@ -57,32 +57,25 @@ class CameraMonitor:
         return Status(DiagnosticStatus.OK, "receiving frames", values)
 
 
-class Diagnostics:
+class Diagnostics(Periodic):
     """Publishes from a thread of its own, so it goes on while the model loads or simulated time stands still."""
 
     def __init__(self, node: Node, statuses: Callable[[], dict[str, Status]]) -> None:
         self._node, self._statuses = node, statuses
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._closed = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="phier-diagnostics", daemon=True)
-        self._thread.start()
+        super().__init__("phier-diagnostics", PERIOD, self._publish)
 
-    def close(self) -> None:
-        self._closed.set()
-        self._thread.join()
-
-    def _run(self) -> None:
-        while not self._closed.wait(PERIOD):
-            array = DiagnosticArray()
-            array.header.stamp = self._node.get_clock().now().to_msg()
-            array.status = [
-                DiagnosticStatus(
-                    name=f"{self._node.get_name()}: {component}",
-                    hardware_id=self._node.get_fully_qualified_name(),
-                    level=status.level,
-                    message=status.message,
-                    values=[KeyValue(key=key, value=str(value)) for key, value in status.values.items()],
-                )
-                for component, status in self._statuses().items()
-            ]
-            self._publisher.publish(array)
+    def _publish(self) -> None:
+        array = DiagnosticArray()
+        array.header.stamp = self._node.get_clock().now().to_msg()
+        array.status = [
+            DiagnosticStatus(
+                name=f"{self._node.get_name()}: {component}",
+                hardware_id=self._node.get_fully_qualified_name(),
+                level=status.level,
+                message=status.message,
+                values=[KeyValue(key=key, value=str(value)) for key, value in status.values.items()],
+            )
+            for component, status in self._statuses().items()
+        ]
+        self._publisher.publish(array)

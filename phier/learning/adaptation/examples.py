@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from phier.core.query import Fact, Term
 from phier.data.dataset import Sample
 from phier.learning.adaptation.candidates import Candidates
 from phier.learning.adaptation.scopes import Shown
+from phier.learning.digests import digest, picture_key
 from phier.perception.scene import Scene
 from phier.predicates.bind import Binder
 from phier.predicates.cues import BoundCues
@@ -41,7 +41,7 @@ def shown_in(model: Model, sample: Sample, scene: Scene) -> list[Shown]:
 
     So a false label counts only if its objects are seen, or if a box or a true label says that they are there.
     """
-    picture = hashlib.sha256(scene.frame.features.pixels.cpu().numpy().tobytes()).digest()
+    picture = picture_key(scene.frame.features.pixels)
     facts = {fact: spelt(model, fact) for fact in sample.facts}
     there = {name for fact, label in sample.facts.items() if label for name in facts[fact][0].arguments}
     there.update(model.info.vocabulary.spelt([name for name, boxes in sample.boxes_by_name().items() if boxes]))
@@ -55,7 +55,7 @@ def shown_in(model: Model, sample: Sample, scene: Scene) -> list[Shown]:
 
 
 def identity(shown: Shown) -> int:
-    return _digest(shown.picture + repr(shown.fact.key[1:]).encode())
+    return digest(shown.picture + repr(shown.fact.key[1:]).encode())
 
 
 def labels_of(readout: Readout) -> dict[tuple[str, int], bool]:
@@ -96,7 +96,7 @@ def measure(present: Present, candidates: Candidates, group: Sequence[Shown]) ->
         seen = all(one.seen for one in objects) and not Judge(binder, scene).sight_doubt(shown.fact.arguments)
         digests = (shown.picture, shown.group.encode() or shown.picture, repr(shown.fact.key[1:]).encode())
         answerable = seen and not Choices.of(scene, objects).confused
-        rows.append((shown.label, identity(shown), *map(_digest, digests), answerable, *present.answer(shown)))
+        rows.append((shown.label, identity(shown), *map(digest, digests), answerable, *present.answer(shown)))
     return Examples(Evidence.join(parts), *map(np.array, zip(*rows, strict=True)))
 
 
@@ -109,7 +109,3 @@ def merged(earlier: Examples | None, new: Examples, stands: bool) -> Examples:
         earlier = replace(earlier, answers=np.full(len(earlier.labels), np.nan))
     both = Examples.join([earlier, new]) if earlier else new
     return both[np.array(list({one: row for row, one in enumerate(both.identities.tolist())}.values()))]
-
-
-def _digest(content: bytes) -> int:
-    return int.from_bytes(hashlib.sha256(content).digest()[:7], "big")

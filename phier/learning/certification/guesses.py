@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from phier.core.answer import Answer, Truth
 from phier.core.query import VISIBLE, Fact, is_name
 from phier.data.dataset import Sample
 from phier.learning.certification.bounds import CONFIDENCE, Calls
+from phier.learning.digests import digest
 from phier.learning.evaluation import ask_labelled
 from phier.predicates.bind import Claim
 from phier.predicates.certificate import BEST_GUESS, Certificate, Promise
@@ -73,7 +73,7 @@ def opinions_of(
 
 def _lot(thumbnail: np.ndarray, fact: Fact) -> int:
     """It depends on the picture and the fact alone, so certifying again never draws anew."""
-    return int.from_bytes(hashlib.sha256(thumbnail.tobytes() + repr(fact.key).encode()).digest()[:7], "big")
+    return digest(thumbnail.tobytes() + repr(fact.key).encode())
 
 
 def calls_of(guesses: Sequence[Guess], scenes: np.ndarray, truth: Truth) -> Calls:

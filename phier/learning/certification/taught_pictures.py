@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Sequence
@@ -14,6 +13,7 @@ from phier.core.query import name_key
 from phier.data.cache import read_pixels
 from phier.data.dataset import Sample
 from phier.data.near_copies import have_copies, thumbnails_of
+from phier.learning.digests import digest, picture_key
 from phier.predicates.certificate import TaughtFrom
 from phier.runtime.model import Model
 
@@ -39,7 +39,7 @@ def were_taught(model: Model, samples: Sequence[Sample], thumbnails: np.ndarray)
     record = model.info.taught_from
     stored = np.frombuffer(b"".join(map(b64decode, record.thumbnails)), np.uint8).reshape(-1, thumbnails.shape[1])
     files, unrecorded = set(record.files.split()), set(map(name_key, record.unrecorded))
-    digests = {digest for readout in model.readouts for digest in readout.examples.pictures.tolist()}
+    digests = {one for readout in model.readouts for one in readout.examples.pictures.tolist()}
 
     def is_known(sample: Sample) -> bool:
         boxed = not unrecorded.isdisjoint(map(name_key, sample.boxes))
@@ -58,5 +58,4 @@ def _checksum(image: Path) -> str:
 
 def _lesson_digest(model: Model, sample: Sample) -> int:
     """All that releases 0.1 and 0.2 kept of the picture of a fact."""
-    pixels = read_pixels(sample, model.backbone.preprocessing.size).numpy().tobytes()
-    return int.from_bytes(hashlib.sha256(hashlib.sha256(pixels).digest()).digest()[:7], "big")
+    return digest(picture_key(read_pixels(sample, model.backbone.preprocessing.size)))
