@@ -7,6 +7,7 @@ from itertools import permutations
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
 import transformers
 from matplotlib import cbook
@@ -25,6 +26,7 @@ COLOURS = {"red box": (230, 30, 30), "blue box": (30, 30, 230), "green box": (30
 TRAINED = ("red box", "blue box")
 SIZE, SIDE = 64, 12
 TOWER = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+ON_A_GPU = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")]
 # The start of a script, after which each use of the network fails and is listed in `attempts`.
 NO_NETWORK = """
 import sys

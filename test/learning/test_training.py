@@ -150,13 +150,3 @@ def test_a_damaged_or_newer_model_is_refused(toy_folder, tmp_path, file, damage,
     (folder / file).write_bytes(damage((folder / file).read_bytes()))
     with pytest.raises(ModelError, match=cause):
         phier.load(folder, "cpu")
-
-
-@pytest.mark.cuda
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
-def test_cuda_trains_and_agrees_with_the_cpu(short, tmp_path):
-    train(short, tmp_path, "cuda")
-    cpu, gpu = (
-        phier.load(tmp_path, device).ask(short.dataset / "0.png", "Lifted(red box)")[0] for device in ("cpu", "auto")
-    )
-    assert gpu.probability == pytest.approx(cpu.probability, abs=0.02)

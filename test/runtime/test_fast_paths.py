@@ -29,10 +29,6 @@ PAIRS = list(permutations(("flag", "hat", "woman", "glasses", "giraffe"), 2))
 QUERIES = [f"{predicate}({a}, {b})" for predicate in ("LeftOf", "OnTop") for a, b in PAIRS] + ["Clear(hat)"]
 
 
-def on_a_gpu(test):
-    return pytest.mark.cuda(pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")(test))
-
-
 def probabilities(answers):
     return np.array([answer.probability for answer in answers])
 
@@ -183,17 +179,3 @@ def test_two_models_never_record_at_once_and_use_one_stream(monkeypatch):
             graphs.CudaRecorder()(torch.neg, [torch.ones(1)])
     first, second = (call.args[2] for call in cuda.graph.call_args_list)
     assert first is second
-
-
-@on_a_gpu
-def test_cuda_agrees_with_float32_on_the_cpu(plain, renders):
-    gpu = phier.load(device="cuda")
-    assert gpu.runtime == "torch float16, CUDA graphs"
-    for image, queries in [
-        (toys.PHOTOGRAPH, QUERIES),
-        *((one.image, list(map(str, one.facts))) for one in renders["blocks"][:4]),
-    ]:
-        gaps = np.abs(probabilities(gpu.ask(image, queries)) - probabilities(plain.ask(image, queries)))
-        assert gaps.mean() < 0.005
-    assert "CUDA graphs" in gpu.runtime
-    assert gpu.look(toys.PHOTOGRAPH).describe()[0].object == plain.look(toys.PHOTOGRAPH).describe()[0].object

@@ -1,5 +1,6 @@
-"""Serving, adapting and training under CUDA's rules, with no GPU. This cannot tell whether the kernels are right."""
+"""Serving, adapting and training on a GPU, and on a fake that holds the CPU to CUDA's rules."""
 
+from contextlib import nullcontext
 from unittest import mock
 
 import numpy as np
@@ -22,15 +23,27 @@ PICTURE, BOXES = toys.draw_boxes(np.random.default_rng(0))
 RELATIONS = ["LeftOf(red box, blue box)", "OnTop(red box, blue box)", "Lifted(red box)"]
 
 
-@pytest.fixture
-def gpu(monkeypatch):
-    fake = FakeGpu()
+class RealGpu(nullcontext):
+    faults = ()
+
+    def __init__(self):
+        super().__init__()
+        self.record = mock.Mock(wraps=models.CudaRecorder())
+
+    @property
+    def graphs(self):
+        return self.record.call_count
+
+
+@pytest.fixture(params=[FakeGpu, pytest.param(RealGpu, marks=toys.ON_A_GPU)])
+def gpu(request, monkeypatch):
+    one = request.param()
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
-    monkeypatch.setattr(models, "CudaRecorder", lambda: fake.record)
+    monkeypatch.setattr(models, "CudaRecorder", lambda: one.record)
     fetch = mock.Mock(side_effect=AssertionError("transformers would fetch kernels"))
     monkeypatch.setattr(transformers.modeling_utils, "kernelize", fetch, raising=False)
-    yield fake
-    assert fake.faults == []
+    yield one
+    assert not one.faults
 
 
 @pytest.fixture(scope="module")
