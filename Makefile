@@ -5,11 +5,22 @@ SOURCES := CMakeLists.txt package.xml \
 IN_ENV := . scripts/env.sh &&
 PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest
 
-.PHONY: setup demo test lint lowest gpu
+RECIPE := pyproject.toml setup.py scripts/install.sh scripts/constraints.txt scripts/ros-wheels.txt
 
-setup: $(WORKSPACE)/built
+.PHONY: install setup demo test lint lowest gpu
+.NOTPARALLEL:
 
-.venv/installed: pyproject.toml setup.py scripts/install.sh scripts/constraints.txt scripts/ros-wheels.txt
+# What the demo, the tutorial and the node need.
+install: $(WORKSPACE)/built
+
+# All the extras, and the tools of the tests.
+setup: .venv/installed-all install
+
+.venv/installed-all: $(RECIPE)
+	scripts/install.sh all
+	touch .venv/installed $@
+
+.venv/installed: $(RECIPE)
 	scripts/install.sh
 	touch $@
 
@@ -19,7 +30,7 @@ $(WORKSPACE)/built: .venv/installed $(SOURCES)
 		--cmake-args -DPython3_EXECUTABLE="$$(command -v python)" -Wno-dev
 	touch $@
 
-demo: setup
+demo: install
 	@$(IN_ENV) python -m examples.demo
 
 lint: setup

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>phier_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Tells a task planner which facts are true in front of the camera.</description>
   <maintainer email="maintainers@example.org">The phier_ros maintainers</maintainer>
   <license>Apache-2.0</license>

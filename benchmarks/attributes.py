@@ -107,10 +107,10 @@ def cost(attributes: str, image: Path) -> dict[str, float]:
         return 1000 * (time.perf_counter() - start)
 
     model, picture = phier.load(device="cpu", attributes=attributes), read_image(image)
-    frame = model.encode(picture)
+    frame = model.frame(picture)
     pairs = len(model.view(frame).describe())
     views = [model.view(frame) for _ in range(REPEATS)]
-    passes = median(timed(lambda: model.encode(picture)) for _ in views)
+    passes = median(timed(lambda: model.frame(picture)) for _ in views)
     return {
         "pairs": pairs,
         "backbone_ms": round(passes, 1),

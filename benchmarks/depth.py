@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -29,11 +28,11 @@ from phier.data.cache import cached_frames
 from phier.data.dataset import Sample, read_dataset
 from phier.learning.evaluation import Outcome, ask_labelled, measure
 from phier.perception.cloud import Cloud, points_of
-from phier.perception.frame import Frame
 from phier.runtime.model import Model
 from phier.runtime.view import View
 
 TURNS = {"90": 1, "180": 2}  # by degrees, in quarters
+TURNED_EVERY = 4  # one frame in so many is also turned
 TIMED_OBJECTS, TIMED_SHIFT = 10, 0.03  # and the share of the width by which each further copy of a box is moved
 
 
@@ -130,17 +129,17 @@ def cpu_milliseconds(job: Callable[[], object]) -> float:
 
 
 def time_depth(name: str, shots: Sequence[Shot]) -> dict[str, float]:
-    """Medians of processor time with one thread, for all pairs and places. The backbone's pass is left out of both."""
+    """Medians of processor time with one thread, for all pairs and places."""
 
-    def call(frame: Frame, shot: Shot, **geometry: Any) -> None:
-        view = model.view(frame, Observation.of(shot.picture, shot.boxes, **geometry))
+    def call(shot: Shot, **geometry: Any) -> None:
+        view = model.view(model.frame(shot.picture), Observation.of(shot.picture, shot.boxes, **geometry))
         view.ask(f"OnTop({a}, {b})" for a, b in permutations(shot.boxes, 2))
         for one in shot.boxes:
             view.objects(one)
 
     model, bare, rows = phier.load(name, "cpu", threads=1), Bare((), "cpu"), []
     for shot in tqdm([shots[-1], *shots], "timing", unit="frame", mininterval=10):
-        colour = partial(call, model.encode(shot.picture), shot)
+        colour = partial(call, shot)
         both = partial(colour, depth=in_millimetres(shot.depth), intrinsics=shot.intrinsics, up=shot.up)
         one_pass = partial(bare.measure, Photograph(shot.picture, ()), TYPICAL)
         rows.append([cpu_milliseconds(job) for job in (one_pass, colour, both)])
@@ -156,22 +155,17 @@ def main() -> None:
     add("--model", default="household", help="a name or a folder")
     add("--every", type=int, default=1, help="take one frame in so many")
     add("--timed", type=int, default=8, help="how many frames are timed; 0 for none")
-    add("--answers-only", action="store_true", help="keep the result file's figures for turned cameras and time")
     add("--results", type=Path, default=RESULTS, help="the folder to write to")
     options = parser.parse_args()
 
     samples = [one for one in read_dataset(options.dataset) if one.depth and one.boxes][:: options.every]
     if not samples:
         raise SystemExit(f"{options.dataset} has no row with depth, intrinsics and boxes")
-    file, model = options.results / f"depth_{options.dataset.name}.json", phier.load(options.model)
-    content = {"model": Path(options.model).name, "frames": len(samples), **judge(model, samples)}
-    if options.answers_only:
-        content |= {key: one for key, one in json.loads(file.read_bytes()).items() if key in ("turned", "time")}
-    else:
-        content["turned"] = judge_turned(model, samples)
-        if options.timed:
-            content["time"] = time_depth(options.model, [Shot.of(one).crowded() for one in samples[-options.timed :]])
-    write_result(file, options.dataset, content)
+    model, name = phier.load(options.model), Path(options.model).name
+    content = {"frames": len(samples), **judge(model, samples), "turned": judge_turned(model, samples[::TURNED_EVERY])}
+    if options.timed:
+        content["time"] = time_depth(options.model, [Shot.of(one).crowded() for one in samples[-options.timed :]])
+    write_result(options.results / f"depth_{name}_{options.dataset.name}.json", options.dataset, content)
 
 
 if __name__ == "__main__":

@@ -44,9 +44,9 @@ class Told(Detector):
 
 class Projector:
     def __init__(self, model: Model) -> None:
-        features, self._model, self._told = model.encode(probe_picture()).features, model.changed(), Told()
+        features, self._model, self._told = model.frame(probe_picture()).features, model.changed(), Told()
         self._model.perceiver.detectors = {"proposals": self._told}
-        self._model.perceiver.features = lambda picture: features  # type: ignore[method-assign]
+        self._model.perceiver.features = lambda resized: features  # type: ignore[method-assign]
         self._noise = np.random.default_rng(0).normal(0, NOISE, (16, HEIGHT, WIDTH, 3)).astype(np.float32)
 
     def last_view(self, shots: Sequence[Shot], outlines: bool) -> View | None:

@@ -20,12 +20,11 @@ import numpy as np
 from tqdm import tqdm
 
 from benchmarks.record import RESULTS, write_result
-from benchmarks.subjects import COUNTS, Bare, Library, Pixel, Service, SmolVlm, Subject
+from benchmarks.subjects import COUNTS, Bare, Library, OwlVit, Pixel, Service, SmolVlm, Subject
 from benchmarks.workload import photographs
-from phier.runtime.acceleration import has_bfloat16
 from phier.runtime.devices import choose_device
 
-PEERS = {"bare": Bare, "pixel": Pixel, "smolvlm": SmolVlm}
+PEERS = {"bare": Bare, "owlvit": OwlVit, "pixel": Pixel, "smolvlm": SmolVlm}
 
 _subject: Subject  # of this worker process
 
@@ -78,7 +77,7 @@ def main() -> None:
             name: {key: _summary(each) for key, each in times[name].items()} | pool.submit(_call, "finish").result()
             for name, pool in pools.items()
         }
-    kind = "cuda" if choose_device(options.device).type == "cuda" else "bfloat16" if has_bfloat16() else "float32"
+    kind = choose_device(options.device).type
     write_result(options.results / f"speed_{kind}.json", options.dataset, {"rows": rows})
 
 

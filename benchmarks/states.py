@@ -104,7 +104,7 @@ def passes(model: Model, dataset: Path) -> dict[str, float]:
     examples = draw([one for one in read_dataset(dataset) if one.split == "train"], 0)
     adapted, bare, rows = taught(model, examples), Bare((), "cpu"), []
     for sample in examples[:TIMED]:
-        one_pass, frame = bare.measure(Photograph(np.empty(0), ()), TYPICAL), model.encode(read_image(sample.image))
+        one_pass, frame = bare.measure(Photograph(np.empty(0), ()), TYPICAL), model.frame(read_image(sample.image))
         rows.append(
             [_state_milliseconds(one.view(frame), sample) / one_pass[f"new {TYPICAL}"] for one in (model, adapted)]
         )

@@ -15,13 +15,14 @@ import numpy as np
 import torch
 
 import phier
+from benchmarks.box_rule import box_rule
 from benchmarks.record import memory
 from benchmarks.workload import Photograph
-from phier.core.query import parse_query
+from phier.core.query import Fact, parse_query
 from phier.predicates.hierarchy import Hierarchy
 from phier.predicates.states import Contrasts
 from phier.predicates.vocabulary import Vocabulary
-from phier.pretrained.from_transformers import WEIGHTS, load_pretrained
+from phier.pretrained.from_transformers import WEIGHTS, load_pretrained, load_processor
 from phier.pretrained.hub import locate
 from phier.pretrained.loading import load_backbone
 from phier.runtime.devices import choose_device
@@ -32,6 +33,7 @@ from phier.storage.shipped import DEFAULT_BACKBONE, HIERARCHY
 COUNTS = (1, 10, 100, 1000)
 TYPICAL = 100  # facts, for the stages and for the busy camera
 IDLE_SECONDS = 15
+DETECTOR = "google/owlvit-base-patch32"
 
 
 def timed(job: Callable[[], object]) -> float:
@@ -73,11 +75,11 @@ class Library(Subject):
 
     def _stages(self, photo: Photograph) -> dict[str, float]:
         model, made = self._model, list[Any]()
-        stages = {"backbone": timed(lambda: made.append(model.encode(photo.picture)))}
-        frame, lexicon = made[0], model.parts.lexicon
+        frame, lexicon = model.frame(photo.picture), model.parts.lexicon
+        stages = {"backbone": timed(frame.encoded)}
         if lexicon:
             stages["detector"] = timed(lambda: made.append(frame.proposals(lexicon.detector)))
-            frame = replace(frame, stored_proposals=lambda _: made[1])
+            frame = replace(frame, stored_proposals=lambda _: made[0])
         view = model.view(frame)
         stages["finding"] = timed(partial(view.scene.look_for, model.info.vocabulary.spelt(photo.objects)))
         return {"detector": 0.0} | stages | {"facts": timed(partial(view.ask, photo.facts(TYPICAL)))}
@@ -143,6 +145,30 @@ class Bare(Subject):
 
     def measure(self, photo: Photograph, count: int) -> dict[str, float]:
         return {f"new {count}": timed(self._pass)} if count == TYPICAL else {}
+
+
+class OwlVit(Subject):
+    """What a user would build: transformers' OWL-ViT on each frame, in float32, and the box rule."""
+
+    def __init__(self, photos: Sequence[Photograph], device: str) -> None:
+        folder = locate(DETECTOR, None, WEIGHTS)[1]
+        self._processor = load_processor(folder)
+        self._model = load_pretrained("OwlViTForObjectDetection", folder).to(choose_device(device))
+        for photo in photos[:1]:
+            self.measure(photo, TYPICAL)
+
+    @torch.no_grad()
+    def ask(self, picture: np.ndarray, objects: Sequence[str], facts: Sequence[Fact]) -> list[bool | None]:
+        inputs = self._processor(text=[list(objects)], images=picture, return_tensors="pt")
+        output = self._model(**inputs.to(self._model.device))
+        centres, sizes = output.pred_boxes[0, output.logits[0].argmax(0)].chunk(2, 1)
+        boxes = dict(zip(objects, torch.cat([centres - sizes / 2, centres + sizes / 2], 1).tolist(), strict=True))
+        return [box_rule(fact.predicate, *(boxes[name] for name in fact.arguments)) for fact in facts]
+
+    def measure(self, photo: Photograph, count: int) -> dict[str, float]:
+        facts = [parse_query(text).fact for text in photo.facts(count)]
+        objects = sorted({name for fact in facts for name in fact.arguments})
+        return {f"new {count}": timed(partial(self.ask, photo.picture, objects, facts))}
 
 
 class Pixel(Subject):

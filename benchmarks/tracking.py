@@ -12,24 +12,20 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-import torch
 from tqdm import tqdm
 
 import phier
-from benchmarks.box_rule import box_rule
 from benchmarks.clips import Clip, read_clips
 from benchmarks.record import RESULTS, write_result
-from benchmarks.subjects import TYPICAL, Bare
+from benchmarks.subjects import TYPICAL, Bare, OwlVit
 from benchmarks.workload import Photograph
 from phier import Answer, Truth
 from phier.core.query import Fact
-from phier.pretrained.from_transformers import WEIGHTS, load_pretrained, load_processor
-from phier.pretrained.hub import locate
 from phier.runtime.model import Model
 from phier.runtime.view import View
 from phier.sim.kitchen_world import CONTAINERS, COUNTER, KitchenWorld
 
-PEER, PEER_EVERY = "google/owlvit-base-patch32", 40  # the peer is slow, and is timed on one frame in so many
+PEER_EVERY = 40  # the peer is slow, and is timed on one frame in so many
 STILL_FRAMES, NOISE = 30, 4  # of a still scene, after its first; a standard deviation in levels
 SWEEP = np.linspace(-0.4, 0.4, 7)  # metres of the arm past an item
 STEP, ACTION = 0.2, 2.0  # seconds between the frames of that, and between others
@@ -51,21 +47,6 @@ def facts_of(clip: Clip) -> list[Fact]:
     ]
 
 
-class Peer:
-    """What a user would build: transformers' OWL-ViT on each frame, and the box rule."""
-
-    def __init__(self) -> None:
-        folder = locate(PEER, None, WEIGHTS)[1]
-        self._processor, self._model = load_processor(folder), load_pretrained("OwlViTForObjectDetection", folder)
-
-    @torch.no_grad()
-    def ask(self, picture: np.ndarray, clip: Clip) -> list[bool | None]:
-        output = self._model(**self._processor(text=[clip.objects], images=picture, return_tensors="pt"))
-        centres, sizes = output.pred_boxes[0, output.logits[0].argmax(0)].chunk(2, 1)
-        boxes = dict(zip(clip.objects, torch.cat([centres - sizes / 2, centres + sizes / 2], 1).tolist(), strict=True))
-        return [box_rule(fact.predicate, *(boxes[name] for name in fact.arguments)) for fact in facts_of(clip)]
-
-
 def flips(frames: Sequence[Sequence[Answer]]) -> int:
     """Changes of an answer from one frame to the next."""
     truths = np.array([[one.truth.value for one in answers] for answers in frames])
@@ -73,7 +54,7 @@ def flips(frames: Sequence[Sequence[Answer]]) -> int:
 
 
 def videos(model: Model, clips: Sequence[Clip]) -> dict[str, Any]:
-    bare, peer, rng = Bare((), "cpu"), Peer(), np.random.default_rng(0)
+    bare, peer, rng = Bare((), "cpu"), OwlVit((), "cpu"), np.random.default_rng(0)
     seconds, counts = {key: list[float]() for key in ("bare", "peer", "fresh", "stream", "still")}, Counter[str]()
 
     def note(key: str, job: Callable[[], Value]) -> Value:
@@ -92,7 +73,7 @@ def videos(model: Model, clips: Sequence[Clip]) -> dict[str, Any]:
             followed.append(note("stream", partial(follow, stream, picture, moment, queries)))
             if index % PEER_EVERY == 0:
                 note("bare", partial(bare.measure, Photograph(picture, ()), TYPICAL))
-                note("peer", partial(peer.ask, picture, clip))
+                note("peer", partial(peer.ask, picture, clip.objects, facts_of(clip)))
         for ours, theirs in zip(chain(*followed), chain(*fresh), strict=True):
             same, sure = (ours.probability >= 0.5) == (theirs.probability >= 0.5), theirs.truth is not Truth.UNKNOWN
             counts.update(facts=1, same=same, sure=sure, same_where_sure=same and sure)

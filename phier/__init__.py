@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from phier.runtime.attribute_model import AttributeModel
     from phier.runtime.model import Model
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Answer",
     "Description",
@@ -82,7 +82,7 @@ def load_attributes(
 
     loaded = open_attribute_model(folder, device, is_fast(runtime))
     finder = cache(lambda: load(device=device, attributes=None, runtime=runtime))
-    loaded.locator = lambda picture, name: finder().view(finder().encode(picture)).locate(name)
+    loaded.locator = lambda picture, name: finder().view(finder().frame(picture)).locate(name)
     return loaded
 
 

@@ -1,7 +1,7 @@
-# Source this in bash, after `make setup`, for a shell with the `phier` command, ROS 2 and the built package.
+# Source this in bash, after `make install`, for a shell with the `phier` command, ROS 2 and the built package.
 _phier_venv="$(cd "$(dirname "${BASH_SOURCE[0]:-$0}")/.." && pwd)/.venv"
 if [ ! -f "$_phier_venv/bin/activate" ]; then
-  echo "$_phier_venv is missing. Run: make setup" >&2
+  echo "$_phier_venv is missing. Run: make install" >&2
   return 1
 fi
 case $- in *u*) _phier_nounset=-u ;; *) _phier_nounset=+u ;; esac

@@ -65,7 +65,7 @@ class ColourDetector(Detector):
 
 def by_colour(model):
     """The model's own head. Its backbone gives the same features for every picture, and its passes are counted."""
-    features = model.encode(probe_picture()).features
+    features = model.frame(probe_picture()).features
 
     def make():
         copy = model.changed()

@@ -20,7 +20,7 @@ def _times() -> str:
 
     rows = (
         [PEERS.get(name, name), *(cell(row, f"new {count}") for count in COUNTS), f"{row['gigabytes']:.2f}"]
-        for name, row in read("speed_float32")["rows"].items()
+        for name, row in read("speed_cpu")["rows"].items()
     )
     return table(["Facts on a new frame", *(f"{count:,}" for count in COUNTS), "Peak GB"], rows)
 
@@ -28,7 +28,7 @@ def _times() -> str:
 def _by_model(title: str, measures: Callable[[dict[str, float], dict[str, float]], dict[str, str]]) -> str:
     """`measures` gets the medians of a model's library and of its service."""
     columns = {}
-    rows = read("speed_float32")["rows"]
+    rows = read("speed_cpu")["rows"]
     for model in MODELS:
         library, service = (
             {

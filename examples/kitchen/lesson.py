@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
 from examples.kitchen.robot import CONTAINERS, COUNTER, Robot
+from phier.sim.kitchen_world import KitchenWorld
 
 DRAWER, MICROWAVE = "drawer", "microwave"
 OPEN = 0.85  # of the way
@@ -31,10 +33,13 @@ def write_lesson(seed: int, dataset: Path) -> None:
         for number, (opened, places) in enumerate(SCENES):
             world.openings = {one: OPEN * (one in opened) for one in CONTAINERS}
             world.places |= zip(world.items, places, strict=False)
-            picture, image = world.render(), f"images/lesson-{number}.png"
-            Image.fromarray(picture.pixels).save(dataset / image)
-            boxes = {
-                name: [Image.fromarray(mask).getbbox()] if mask.any() else [] for name, mask in picture.shown.items()
-            }
             facts = {f"Open({one})": one in opened for one in CONTAINERS}
-            print(json.dumps({"image": image, "facts": facts, "boxes": boxes}), file=labels)
+            print(json.dumps(saved(world, dataset, f"images/lesson-{number}.png") | {"facts": facts}), file=labels)
+
+
+def saved(world: KitchenWorld, dataset: Path, image: str) -> dict[str, Any]:
+    """Write its picture, and return the dataset's row, with all the boxes."""
+    picture = world.render()
+    Image.fromarray(picture.pixels).save(dataset / image)
+    boxes = {name: [Image.fromarray(mask).getbbox()] if mask.any() else [] for name, mask in picture.shown.items()}
+    return {"image": image, "boxes": boxes}

@@ -11,7 +11,7 @@ from phier.core import phrase_words as listed
 from phier.core.english import is_english
 from phier.core.names import ARTICLES, COLOURS, NO_COLOUR, colour_index
 from phier.core.phrase_words import ORDERS
-from phier.core.query import ANY, Term, name_key
+from phier.core.query import ANY, VIEWPOINT, Term, name_key
 from phier.core.tags import is_catalogue_item, is_tagged, least_count, without_number, without_tag
 
 MOST_RELATIONS = 3  # in one name
@@ -41,7 +41,7 @@ class Phrase:
     @property
     def is_of_one_view(self) -> bool:
         """Whether it may mean another object from another side."""
-        sided = self.relation in ("LeftOf", "RightOf", "InFrontOf", "Behind")
+        sided = name_key(self.relation) in VIEWPOINT
         return bool(self.term.id is not None or self.orders or sided or (self.anchor and self.anchor.is_of_one_view))
 
     @property

@@ -148,3 +148,7 @@ def is_name(text: str) -> bool:
 def as_name(text: str) -> str:
     """A tool's class, such as tv/monitor, in plain words. Empty if it has none."""
     return name_words(re.sub(r"[^\w'.-]+", " ", unicodedata.normalize("NFC", text))).lstrip("'. ")
+
+
+# The relations that hold from one side, and not from another.
+VIEWPOINT = frozenset(map(name_key, ("LeftOf", "RightOf", "OnLeft", "OnRight", "InFrontOf", "Behind")))

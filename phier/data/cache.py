@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import logging
 from collections.abc import Callable, Iterator, Sequence
@@ -97,12 +98,16 @@ def _backbone_entry(backbone: Backbone, pixels: Tensor) -> Entry:
 
 
 def cached_frames(model: Model, images: Sequence[Source], cache: Path | None = None) -> Iterator[Frame]:
-    """What `model.view` takes. The detector runs only for images that turn out to need it."""
-    for paths in (images[start : start + BATCH] for start in range(0, len(images), BATCH)):
-        observations, pixels = zip(*(_observe(path, model.backbone.preprocessing.size) for path in paths), strict=True)
-        for path, seen, features in zip(paths, observations, _features(model.backbone, pixels, cache), strict=True):
-            stored = partial(_cached_proposals, path, cache), partial(_cached_crop, cache)
-            yield Frame(seen, features.to(model.device), model.network, model.perceiver.runner, *stored)
+    """What `model.view` takes. A network runs only for images that turn out to need it."""
+
+    def frame(source: Source) -> Frame:
+        observation, pixels = _observe(source, model.backbone.preprocessing.size)
+        encoded = functools.cache(lambda: next(_features(model.backbone, [pixels], cache)).to(model.device))
+        stored = partial(_cached_proposals, source, cache), partial(_cached_crop, cache)
+        resized = partial(pixels[None].to, model.device)
+        return Frame(observation, resized, encoded, model.network, model.perceiver.runner, *stored)
+
+    return map(frame, images)
 
 
 def _observe(source: Source, size: int) -> tuple[Observation, Tensor]:
@@ -115,7 +120,7 @@ def _cached_proposals(image: Source, cache: Path | None, detector: OwlVit) -> Pr
     def compute(pixels: Tensor) -> Entry:
         return {name: values[None] for name, values in vars(detector.propose(pixels[0])).items()}
 
-    (entry,) = _cached(detector, read_pixels(image, detector.preprocessing.size)[None], compute, cache)
+    (entry,) = _cached(detector, detector.resized(_upright(image))[None], compute, cache)
     return Proposals(**{name: values.float().to(detector.device) for name, values in entry.items()})
 
 
@@ -131,8 +136,12 @@ def cached_class_tokens(vit: ImageEncoder, images: Tensor, cache: Path | None = 
 
 
 def read_pixels(source: Source, size: int, box: Box | None = None) -> Tensor:
+    return resize(_upright(source, box), size)
+
+
+def _upright(source: Source, box: Box | None = None) -> np.ndarray:
     sample = source if isinstance(source, Sample) else Sample(source)
-    return resize(Turn.upright(sample.up, 1, 1).image(_read_picture(sample.image, box)), size)
+    return Turn.upright(sample.up, 1, 1).image(_read_picture(sample.image, box))
 
 
 def _read_picture(path: Path, box: Box | None = None) -> np.ndarray:

@@ -32,6 +32,7 @@ class Architecture(Settings):
     detector: Pretrained | None = None  # finds objects by any name
     detector_width: NonNegativeInt = 0  # C
     detector_size: PositiveInt | None = None  # the side of its picture; null is the one that it was trained with
+    detector_patches: PositiveInt | None = None  # about so many, in the picture's own shape; null is the whole square
     nouns: NonNegativeInt = 0  # with which a name competes for a box
     lessons: tuple[NonNegativeInt, NonNegativeInt] = (0, 0)  # the objects that were taught, and each one's numbers
     frame_axes: PositiveInt = 1  # directions of the training frames' pooled features, by which a like frame is known
@@ -106,10 +107,6 @@ class Network(nn.Module):
         if odd := state.keys() ^ self.trained_state().keys():
             raise ValueError(f"{min(odd)} does not fit the architecture")
         self.load_state_dict(state, strict=False)
-
-    def frame_distance(self, pooled: Tensor) -> Tensor:
-        """(B, D) to (B,): how unlike the training frames each is, where that matters."""
-        return pooled.new_zeros(len(pooled))
 
 
 class ShapeNetwork(Network):

@@ -44,8 +44,8 @@ class OpenGrounder(Palette):
         self.register_buffer("name_mean", name_mean)
 
     def frame_maps(self, features: Features) -> OpenMaps:
-        maps = super().frame_maps(features)
-        patches = self.project(maps.semantic * maps.semantic.shape[-1] ** 0.5).permute(0, 3, 1, 2)
+        maps, semantic = super().frame_maps(features), features.semantic()
+        patches = self.project(semantic * semantic.shape[-1] ** 0.5).permute(0, 3, 1, 2)
         coarse = self.coarse(maps.context) + upsample(patches, MASK_SIZE // 4)
         appearance = coarse + self.mix(coarse + self.whole(coarse.mean((2, 3), keepdim=True)))
         middle = self.middle(maps.context + upsample(self.appearance_to_context(appearance), MASK_SIZE // 2))

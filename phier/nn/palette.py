@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from phier.core.names import COLOURS, NO_COLOUR
 from phier.nn.encoder import MASK_SIZE, MaskReader, cell_centres, mask_weights, masked_mean
@@ -22,7 +21,6 @@ LIKENESS_WIDTH = 8
 class PaletteMaps:
     """All that is computed once a frame."""
 
-    semantic: Tensor  # (B, h, w, D): the backbone's patches, of unit length
     fine: Tensor  # (B, DETAIL_WIDTH, G, G)
     context: Tensor  # (B, CONTEXT_WIDTH, G/2, G/2)
     likeness: Tensor  # (B, LIKENESS_WIDTH, G, G): unit vectors, alike within one object
@@ -43,14 +41,17 @@ class Palette(MaskReader[PaletteMaps]):
         self.box_weights = nn.Sequential(nn.Linear(5, 32), nn.GELU(), nn.Linear(32, 5))
 
     def frame_maps(self, features: Features) -> PaletteMaps:
-        semantic = functional.normalize(features.patches.float(), dim=-1)
-        rgb = resize_pixels(features.pixels.float(), 4 * MASK_SIZE).div(127.5).sub_(1)
+        return self.pixel_maps(features.pixels)
+
+    def pixel_maps(self, picture: Tensor) -> PaletteMaps:
+        """Of (B, 3, S, S) in 0..255."""
+        rgb = resize_pixels(picture.float(), 4 * MASK_SIZE).div(127.5).sub_(1)
         fine = self.fine(rgb.contiguous(memory_format=torch.channels_last))
         context = self.context(fine)
         pixels = self.pixels(fine + self.light(context.mean((2, 3), keepdim=True))).contiguous()
         likeness, colours = pixels.split([LIKENESS_WIDTH, len(COLOURS)], 1)
         likeness = likeness * (likeness.square().sum(1, keepdim=True) + 1e-6).rsqrt()
-        return PaletteMaps(semantic, fine, context, likeness, colours.log_softmax(1))
+        return PaletteMaps(fine, context, likeness, colours.log_softmax(1))
 
     def colour_shares(self, maps: PaletteMaps, mask_logits: Tensor) -> Tensor:
         return masked_mean(mask_weights(mask_logits.sigmoid()), maps.colours.exp())

@@ -33,13 +33,13 @@ class Candidates:
     colours: Tensor  # (colours, P): the log of each colour's share, against the share that says nothing
 
     @staticmethod
-    def of(boxes: Tensor, maps: PaletteMaps, colouring: Colouring) -> Candidates:
+    def of(boxes: Tensor, maps: PaletteMaps, semantic: Tensor, colouring: Colouring) -> Candidates:
         shares = pool(boxes, maps.colours[0].exp().permute(1, 2, 0), 1 / 5, 0.005)
         shares = shares * (shares / shares.amax(1, keepdim=True)) ** colouring.runner_up  # a blue box is a little cyan
         greys = torch.arange(len(COLOURS), device=shares.device) >= GREYS
         pars = colouring.hue_par + (colouring.grey_par - colouring.hue_par) * greys
         colours = ((shares + colouring.colour_floor) / pars).log().T
-        return Candidates(boxes, pool(boxes, maps.semantic[0], 1 / 3, 0.035), colours)
+        return Candidates(boxes, pool(boxes, semantic, 1 / 3, 0.035), colours)
 
     @property
     def areas(self) -> Tensor:

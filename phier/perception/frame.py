@@ -13,18 +13,19 @@ from torch import Tensor
 from phier.core.cause import Doubt
 from phier.core.observation import Observation
 from phier.core.quality import find_flaw
-from phier.nn.network import Network
+from phier.nn.network import Network, PictureNetwork
+from phier.nn.palette import Palette
 from phier.perception.cloud import Cloud
 from phier.perception.crops import Stored
 from phier.perception.runner import Runner, finite
-from phier.pretrained.backbone import Features, resize
+from phier.pretrained.backbone import Features, are_blank, are_grey
 from phier.pretrained.owl_vit import OwlVit, Proposals
 
 Value = TypeVar("Value")
 
 
 class Overview(NamedTuple):
-    distance: float  # from the training frames
+    distance: float  # from the training frames, for a model that reads pictures
     grey: bool
     blank: bool
 
@@ -34,7 +35,8 @@ class Frame:
     """It also serves the models that are adapted from its own, since those share every layer."""
 
     observation: Observation
-    encoded: Features | Callable[[], Features]  # a batch of one; in a stream, made only if something asks for it
+    resized: Callable[[], Tensor]  # (1, 3, S, S) uint8, as the backbone gets it
+    encoded: Callable[[], Features]  # a batch of one. Each of these is made once, and only if something asks for it
     network: Network
     run: Runner
     stored_proposals: Callable[[OwlVit], Proposals] | None = None  # as from a cache on disk
@@ -51,7 +53,12 @@ class Frame:
 
     @property
     def features(self) -> Features:
-        return self.encoded() if callable(self.encoded) else self.encoded
+        return self.encoded()
+
+    @property
+    def semantic(self) -> Tensor:
+        """(h, w, D): the backbone's patches, of unit length."""
+        return self.once("semantic", lambda: self.features.semantic()[0])
 
     @property
     def pooled(self) -> np.ndarray:
@@ -60,7 +67,10 @@ class Frame:
 
     @property
     def maps(self) -> Any:
-        return self.once("maps", lambda: self.run(self.network.encoder.frame_maps, self.features))
+        encoder = self.network.encoder
+        if isinstance(encoder, Palette):
+            return self.once("maps", lambda: self.run(encoder.pixel_maps, self.resized()))
+        return self.once("maps", lambda: self.run(encoder.frame_maps, self.features))
 
     @property
     def overview(self) -> Overview:
@@ -83,17 +93,14 @@ class Frame:
     def proposals(self, detector: OwlVit) -> Proposals:
         if self.stored_proposals:
             return self.stored_proposals(detector)
-        return self.run(detector.propose, resize(self.observation.pixels, detector.preprocessing.size, detector.device))
+        return self.run(detector.propose, detector.resized(self.observation.pixels))
 
     def _cloud(self) -> Cloud | None:
         depth, intrinsics = self.observation.depth, self.observation.intrinsics
         return None if depth is None or intrinsics is None else Cloud.of(depth, intrinsics, self.observation.up)
 
     def _overview(self) -> Overview:
-        values = finite(self.run(_measure, self.network, self.features))
-        return Overview(float(values[0]), bool(values[1]), bool(values[2]))
-
-
-def _measure(network: Network, features: Features) -> Tensor:
-    parts = network.frame_distance(features.pooled), features.grey(), features.blank()
-    return torch.cat([part.float() for part in parts])
+        network, pixels, distance = self.network, self.resized(), 0.0
+        if isinstance(network, PictureNetwork):
+            distance = float(finite(network.frame_distance(self.features.pooled))[0])
+        return Overview(distance, bool(are_grey(pixels)), bool(are_blank(pixels)))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 
-import numpy as np
 import torch
+from torch import Tensor
 
 from phier.core.errors import RequestError
 from phier.core.observation import Observation, Region
@@ -38,12 +38,13 @@ class Perceiver:
 
     def frame(self, observation: Observation) -> Frame:
         """Its backbone pass is put off until something needs the features."""
-        return Frame(observation, cache(partial(self.features, observation.pixels)), self.network, self.runner)
+        size, device = self.backbone.preprocessing.size, self.backbone.device  # so one graph serves all pictures
+        resized = cache(lambda: resize(observation.pixels, size, device)[None])
+        return Frame(observation, resized, cache(lambda: self.features(resized())), self.network, self.runner)
 
     @torch.no_grad()
-    def features(self, picture: np.ndarray) -> Features:
-        pixels = resize(picture, self.backbone.preprocessing.size, self.backbone.device)  # one graph for all sizes
-        return self.runner(self.backbone.encode_images, pixels[None])
+    def features(self, resized: Tensor) -> Features:
+        return self.runner(self.backbone.encode_images, resized)
 
     def scene(self, frame: Frame, first: Sequence[Detector] = (), crops: Crops | None = None) -> Scene:
         """The detectors in `first` are offered each name before any other. `crops` may hold those of earlier frames."""

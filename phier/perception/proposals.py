@@ -47,7 +47,7 @@ class OwlProposer(Proposer):
 
     def sight(self, frame: Frame) -> Sight:
         def look() -> Sight:
-            return Sight(*frame.run(_sight, frame.proposals(detector), frame.maps, colouring))
+            return Sight(*frame.run(_sight, frame.proposals(detector), frame.maps, frame.semantic, colouring))
 
         detector, colouring = self.lexicon.detector, self.finding.colouring
         return frame.once((detector, colouring), look)
@@ -64,5 +64,7 @@ class OwlProposer(Proposer):
         return rivals_of(*sight.read(self.embed(chances.nouns)), chances.backbone_weight)
 
 
-def _sight(proposals: Proposals, maps: PaletteMaps, colouring: Colouring) -> tuple[Candidates, Tensor, Tensor]:
-    return Candidates.of(proposals.boxes, maps, colouring), proposals.directions, proposals.offsets
+def _sight(
+    proposals: Proposals, maps: PaletteMaps, semantic: Tensor, colouring: Colouring
+) -> tuple[Candidates, Tensor, Tensor]:
+    return Candidates.of(proposals.boxes, maps, semantic, colouring), proposals.directions, proposals.offsets

@@ -50,7 +50,7 @@ class ZeroShotProposer(Proposer):
         if self.shares_boxes:
             return nouns
         texts = self._embed(frame, nouns)
-        likeness = ((texts - texts.mean(0)) @ frame.maps.semantic[0].flatten(0, 1).T).amax(1)
+        likeness = ((texts - texts.mean(0)) @ frame.semantic.flatten(0, 1).T).amax(1)
         return [nouns[row] for row in sorted(likeness.argsort(descending=True)[:PROMPTED].tolist())]
 
     def _proposed(
@@ -63,7 +63,8 @@ class ZeroShotProposer(Proposer):
         own: Tensor | None,
     ) -> Iterator[Proposed]:
         """`logits` are the names' and then the nouns'."""
-        candidates, chances = Candidates.of(boxes, frame.maps, self._finding.colouring), self._finding.chances
+        candidates = Candidates.of(boxes, frame.maps, frame.semantic, self._finding.colouring)
+        chances = self._finding.chances
         likeness = self._embed(frame, [*names, *nouns]) @ candidates.semantic.T
         logits, count = logits + self._shift, len(names)
         rivals = rivals_of(logits[count:], likeness[count:], chances.backbone_weight if chances else 0.0)
@@ -71,6 +72,6 @@ class ZeroShotProposer(Proposer):
             yield Proposed(candidates, logits[row], likeness[row], rivals, own)
 
     def _embed(self, frame: Frame, names: Sequence[str]) -> Tensor:
-        unknown, semantic = [name for name in names if name not in self._texts], frame.maps.semantic
+        unknown, semantic = [name for name in names if name not in self._texts], frame.semantic
         texts = {**self._texts, **dict(zip(unknown, self._encoded.get(unknown), strict=True))}
         return torch.stack([texts[name][: semantic.shape[-1]].to(semantic) for name in names])

@@ -45,6 +45,10 @@ class Scorer(Protocol):
 
     needs_sight: bool = True  # whether an object that is not seen leaves the fact UNKNOWN
 
+    def states(self, groups: Sequence[Group]) -> list[State]:
+        """What `score` will ask of the head, so that all scorers can share one batch."""
+        return []
+
     def score(self, scene: Scene, groups: Sequence[Group]) -> list[Score]: ...
 
 
@@ -55,14 +59,17 @@ class HeadScorer(Scorer):
         orders = hierarchy.is_handed(predicate) and not hierarchy.ancestors(predicate)
         self._both_ways = orders and head.info.judging.answers_unfamiliar_frames
 
+    def states(self, groups: Sequence[Group]) -> list[State]:
+        backwards = [one[::-1] for one in groups if self._both_ways and len(one) == 2]
+        return [State(self._predicate, objects) for objects in (*groups, *backwards)]
+
     def score(self, scene: Scene, groups: Sequence[Group]) -> list[Score]:
-        head, states = self._head, [State(self._predicate, objects) for objects in groups]
-        backwards = [State(self._predicate, one[::-1]) for one in groups if self._both_ways and len(one) == 2]
-        readings, scores = head.read(scene, states + backwards), []
-        for row, (state, (level, places)) in enumerate(zip(states, readings, strict=False)):
-            if backwards and not head.is_familiar(scene, (one.name for one in state.objects)):
+        head, states = self._head, self.states(groups)
+        readings, scores = head.read(scene, states), []
+        for row, (state, (level, places)) in enumerate(zip(states[: len(groups)], readings, strict=False)):
+            if len(states) > len(groups) and not head.is_familiar(scene, (one.name for one in state.objects)):
                 # Boxes are too rough to show that two things are level, so the chance of neither order is shared out.
-                level = float(logit((1 + expit(level) - expit(readings[len(states) + row].logit)) / 2))
+                level = float(logit((1 + expit(level) - expit(readings[len(groups) + row].logit)) / 2))
                 scores.append(Score(level, head.info.judging.band, None, places))
             else:
                 scores.append(Score(level, head.band(scene, state, places), head.doubt(scene, state, level), places))

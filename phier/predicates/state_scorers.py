@@ -9,6 +9,7 @@ from phier.core.answer import Truth
 from phier.core.instance import Group
 from phier.perception.boxes import are_apart
 from phier.perception.scene import Scene
+from phier.predicates.heads.head import State
 from phier.predicates.score import Score, Scorer
 from phier.predicates.states import Sureness, Wording, Words
 
@@ -37,6 +38,9 @@ class RefutedScorer(Scorer):
 
     scorer: Scorer
     refuters: Callable[[Scene, Group], Iterator[tuple[Scorer, Group]]]  # the facts that would refute one of these
+
+    def states(self, groups: Sequence[Group]) -> list[State]:
+        return self.scorer.states(groups)
 
     def score(self, scene: Scene, groups: Sequence[Group]) -> list[Score]:
         scores = self.scorer.score(scene, groups)

@@ -27,6 +27,8 @@ BLANK_CONTRAST, BLANK_SHARE = 10, 0.001  # in levels of 255; of the pixels
 LARGE = 3000  # pixels a side, past which a picture is shrunk before it takes 12 bytes a pixel
 CONTEXT_TOKENS = 3  # at the start of a prompt, which a learned context changes
 
+Size = int | tuple[int, int]  # the side of a square, or height and width
+
 
 class Pretrained(Settings):
     name: str
@@ -70,21 +72,27 @@ class Features:
     def to(self, device: torch.device) -> Features:
         return Features(self.pixels.to(device), self.patches.to(device), self.pooled.to(device))
 
-    def grey(self) -> Tensor:
-        """(B,). Allows for the rounding of a grey picture that came as YUV."""
-        pixels = self.pixels.float()
-        return (pixels.amax(1) - pixels.amin(1)).amax((1, 2)) <= 3
-
-    def blank(self) -> Tensor:
-        """(B,): whether next to nothing stands out from the mean colour, as in a black or a saturated frame."""
-        contrast = (self.pixels - self.pixels.float().mean((2, 3), keepdim=True)).abs().amax(1)
-        return (contrast > BLANK_CONTRAST).float().mean((1, 2)) < BLANK_SHARE
+    def semantic(self) -> Tensor:
+        """The patches, of unit length."""
+        return functional.normalize(self.patches.float(), dim=-1)
 
     @staticmethod
     def join(batches: Sequence[Features]) -> Features:
         parts = ([getattr(one, part) for one in batches] for part in ("pixels", "patches", "pooled"))
         pixels, patches, pooled = map(torch.cat, parts)
         return Features(pixels, patches, pooled)
+
+
+def are_grey(pixels: Tensor) -> Tensor:
+    """(B,), of (B, 3, S, S). Allows for the rounding of a grey picture that came as YUV."""
+    pixels = pixels.float()
+    return (pixels.amax(1) - pixels.amin(1)).amax((1, 2)) <= 3
+
+
+def are_blank(pixels: Tensor) -> Tensor:
+    """(B,): whether next to nothing stands out from the mean colour, as in a black or a saturated frame."""
+    contrast = (pixels - pixels.float().mean((2, 3), keepdim=True)).abs().amax(1)
+    return (contrast > BLANK_CONTRAST).float().mean((1, 2)) < BLANK_SHARE
 
 
 def as_tensor(image: np.ndarray) -> Tensor:
@@ -94,17 +102,18 @@ def as_tensor(image: np.ndarray) -> Tensor:
     return torch.from_numpy(np.array(image, order="C"))
 
 
-def resize(image: np.ndarray | Tensor, size: int, device: torch.device | str = "cpu") -> Tensor:
-    """(H, W, 3) uint8 to (3, size, size) uint8, by an operation that is the same on CPU and GPU."""
+def resize(image: np.ndarray | Tensor, size: Size, device: torch.device | str = "cpu") -> Tensor:
+    """(H, W, 3) uint8 to (3, *size) uint8, by an operation that is the same on CPU and GPU."""
     pixels = (image if isinstance(image, Tensor) else as_tensor(image)).to(device).permute(2, 0, 1)[None].float()
     return resize_pixels(pixels, size)[0].round().byte()
 
 
-def resize_pixels(pixels: Tensor, size: int) -> Tensor:
-    """(B, 3, H, W) to (B, 3, size, size), in floating point."""
-    if pixels.shape[-2:] == (size, size):
+def resize_pixels(pixels: Tensor, size: Size) -> Tensor:
+    """(B, 3, H, W) to (B, 3, *size), in floating point."""
+    shape = (size, size) if isinstance(size, int) else size
+    if pixels.shape[-2:] == shape:
         return pixels
-    return functional.interpolate(pixels, (size, size), mode="bilinear", antialias=True)
+    return functional.interpolate(pixels, shape, mode="bilinear", antialias=True)
 
 
 def last_block_by_token(block: nn.Module, tokens: Tensor, *arguments: object) -> Tensor:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import logging
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,17 +19,13 @@ from phier.core.errors import ModelError
 from phier.pretrained.backbone import Backbone, Preprocessing, last_block_by_token
 from phier.pretrained.blocks import Blocks
 from phier.pretrained.hub import locate, quiet_transformers
-from phier.pretrained.on_disk import map_weights
+from phier.pretrained.on_disk import leave_on_disk
 
 WEIGHTS = ["model*.safetensors", "pytorch_model.bin"]  # transformers reads the second weights-only
 TOWERS = {
     "siglip": ("SiglipVisionModel", "SiglipTextModel"),
     "clip": ("CLIPVisionModelWithProjection", "CLIPTextModelWithProjection"),
 }
-# Earlier releases may leave a model that is wholly on disk with no weights. With them it stays in memory.
-_LOADS_FROM_DISK = tuple(map(int, transformers.__version__.split(".")[:2])) >= (5, 13)
-
-logging.getLogger("accelerate.big_modeling").setLevel(logging.ERROR)  # it warns of what `load_on_disk` asks for
 
 
 def load_pretrained(kind: str, folder: Path, **options: object) -> Any:
@@ -46,15 +41,6 @@ def load_pretrained(kind: str, folder: Path, **options: object) -> Any:
     if report["missing_keys"]:
         raise ModelError(f"{folder} lacks weights such as {min(report['missing_keys'])}. Use a whole checkpoint")
     return model.float().eval()
-
-
-def load_on_disk(kind: str, folder: Path, **options: object) -> Any:
-    """A frozen model that seldom runs, such as a text tower. Each layer reads its weights when it does."""
-    if _LOADS_FROM_DISK and any(folder.glob(WEIGHTS[0])):  # the other format cannot be read in parts
-        options |= {"device_map": {"": "disk"}, "dtype": torch.float32}
-    model = load_pretrained(kind, folder, **options).requires_grad_(False)
-    map_weights(model)
-    return model
 
 
 def load_tokenizer(folder: Path) -> Any:
@@ -130,7 +116,11 @@ class TransformersBackbone(Backbone):
 
     @cached_property
     def _text_side(self) -> tuple[Any, Any]:
-        return load_on_disk(TOWERS[self._family][1], self.folder, **self._options), load_tokenizer(self.folder)
+        tower = load_pretrained(TOWERS[self._family][1], self.folder, **self._options).requires_grad_(False)
+        leave_on_disk(inner := getattr(tower, "text_model", tower), self.folder, "text_model.")
+        for weights in set(tower.parameters()) - set(inner.parameters()):  # or the checkpoint would stay mapped
+            weights.data = weights.clone()
+        return tower, load_tokenizer(self.folder)
 
     @property
     def token_embedding(self) -> nn.Embedding:

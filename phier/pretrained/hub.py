@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
 import io
 import json
 import logging
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -17,12 +15,12 @@ from huggingface_hub import snapshot_download
 from tqdm.auto import tqdm
 
 from phier.core.errors import ModelError
+from phier.pretrained.download import digest_of, fetch_weights
 
 logger = logging.getLogger(__name__)
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]  # configuration and tokenizer
 BUNDLE = "pretrained"  # in an exported model: a folder for each pretrained model, named by its revision
-REPORT_EVERY = 5.0  # seconds, during a download
 
 _bundle = ContextVar[Path | None]("bundle", default=None)
 
@@ -59,25 +57,18 @@ def model_family(folder: Path) -> str:
         raise ModelError(f"{folder} is no model of transformers ({error}). Give the folder of a saved model") from error
 
 
-class _Progress(tqdm):  # type: ignore[type-arg]
-    """Whole lines in the log: `ros2 launch` would show nothing of a bar until its end."""
-
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        self._reported = time.monotonic()
-        options.pop("name", None)
-        options.update(file=io.StringIO(), disable=False)
-        super().__init__(*arguments, **options)
-
-    def display(self, *_: Any, **__: Any) -> None:
-        if self.unit == "B" and self.total and time.monotonic() - self._reported >= REPORT_EVERY:
-            self._reported = time.monotonic()
-            logger.info("%s: %.0f of %.0f MB", self.desc.split()[0].lower(), self.n / 1e6, self.total / 1e6)
-
-
 def _snapshot(name: str, revision: str | None, weights: str, offline: bool) -> Path | None:
-    wanted: dict[str, Any] = {"allow_patterns": [*_SMALL_FILES, weights], "ignore_patterns": ["*/*"]}
-    folder = Path(snapshot_download(name, revision=revision, local_files_only=offline, tqdm_class=_Progress, **wanted))
+    wanted: dict[str, Any] = {"revision": revision, "ignore_patterns": ["*/*"], "tqdm_class": _Silent}
+    for file in () if offline else snapshot_download(name, allow_patterns=[weights], dry_run=True, **wanted):
+        fetch_weights(name, file.commit_hash, file.filename)
+    folder = Path(snapshot_download(name, allow_patterns=[*_SMALL_FILES, weights], local_files_only=offline, **wanted))
     return folder if any(folder.glob(weights)) and any(folder.glob("*config.json")) else None
+
+
+class _Silent(tqdm):  # type: ignore[type-arg]
+    def __init__(self, *arguments: Any, name: object = None, **options: Any) -> None:
+        options["file"] = io.StringIO()
+        super().__init__(*arguments, **options)
 
 
 def _cached(name: str, revision: str | None, weights: list[str]) -> Path | None:
@@ -98,8 +89,9 @@ def _download(name: str, revision: str | None, weights: list[str]) -> Path:
                 return folder
     except Exception as error:  # the hub's HTTP client has error types of its own
         raise ModelError(
-            f"{name} is not a folder or in the Hugging Face cache, and downloading it failed ({error}). For a robot "
-            "with no network, run `phier export --out DIR` elsewhere, copy DIR across, and use it as the model"
+            f"{name} is not a folder or in the Hugging Face cache, and downloading it failed ({error}). Try again, "
+            "which goes on from where it stopped. For a robot with no network, run `phier export --out DIR` "
+            "elsewhere, copy DIR across, and use it as the model"
         ) from error
     raise ModelError(f"{name} has no weights named {' or '.join(weights)}. Choose another model")
 
@@ -108,12 +100,7 @@ def _digest(folder: Path, weights: list[str]) -> str:
     files = sorted({file for pattern in weights for file in folder.glob(pattern)})
     if not files:
         raise ModelError(f"{folder} has no weights named {' or '.join(weights)}. Give the folder of a saved model")
-    digest = hashlib.sha256()
-    for file in files:
-        with file.open("rb") as stream:
-            while chunk := stream.read(1 << 20):
-                digest.update(chunk)
-    return digest.hexdigest()
+    return digest_of(files)
 
 
 @contextmanager

@@ -1,76 +1,54 @@
-"""Weights that stay in their safetensors file until a layer runs."""
+"""Weights that are in memory only while their layer runs, for a network that seldom does, such as a text tower."""
 
 from __future__ import annotations
 
 import json
-from collections import ChainMap
-from collections.abc import Iterator, Mapping
-from functools import cache
+import mmap
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import torch
-from accelerate.utils import OffloadedWeightsLoader
-from torch import Tensor, nn
+from torch import nn
 
 from phier.core.errors import ModelError
 
-_FLOATS = {"F32": torch.float32, "F16": torch.float16, "BF16": torch.bfloat16}
+
+def leave_on_disk(tower: nn.Module, folder: Path, prefix: str) -> None:
+    """`prefix` begins the tower's names in the checkpoint. Weights that are not stored as float32 stay in memory."""
+    weights = {prefix + name: one for name, one in tower.named_parameters()}
+    files = [_Mapped(path, weights) for path in folder.glob("model*.safetensors")]
+    for rest in weights.values():
+        rest.data = rest.clone()
+
+    def check(*_: object) -> None:
+        for file in files:
+            file.check()
+
+    def release(*_: object) -> None:
+        for file in files:
+            file.release()
+
+    tower.register_forward_pre_hook(check)
+    for layer in (tower, *tower.get_submodule("encoder.layers").children()):
+        layer.register_forward_hook(release)
 
 
-def map_weights(model: nn.Module) -> None:
-    """accelerate would fetch them through safetensors, which leaks two objects for each tensor at each call."""
-    maps = (getattr(getattr(module, "_hf_hook", None), "weights_map", None) for module in model.modules())
-    loaders = {id(loader): loader for one in maps if (loader := getattr(one, "dataset", one)) is not None}
-    for loader in loaders.values():
-        if isinstance(loader, OffloadedWeightsLoader):
-            loader.state_dict = ChainMap(loader.state_dict, _Mapped(loader.index))  # type: ignore[arg-type]
+class _Mapped:
+    def __init__(self, path: Path, weights: dict[str, nn.Parameter]) -> None:
+        """Those of `weights` that it holds are pointed into it, and taken out of that dict."""
+        with path.open("rb") as file:
+            self._path, self._pages = path, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+        self._version, start = self._status(), 8 + int.from_bytes(self._pages[:8], "little")
+        for name, entry in json.loads(self._pages[8:start]).items():
+            if name in weights and entry["dtype"] == "F32":
+                one, offset = weights.pop(name), start + entry["data_offsets"][0]
+                one.data = torch.frombuffer(self._pages, dtype=one.dtype, count=one.numel(), offset=offset).view_as(one)
 
+    def check(self) -> None:
+        if self._status() != self._version:
+            raise ModelError(f"{self._path} was changed or removed while its model was loaded. Restart the program")
 
-class _Mapped(Mapping[str, Tensor]):
-    """Each tensor maps its own part of the file, for as long as it lives."""
+    def release(self) -> None:
+        self._pages.madvise(mmap.MADV_DONTNEED)
 
-    def __init__(self, index: Mapping[str, Mapping[str, Any]]) -> None:
-        """`index` is accelerate's."""
-        header = cache(_header)
-        self._entries = {
-            key: (file, header(file)[0], entry)
-            for key, listed in index.items()
-            if (file := listed.get("safetensors_file"))
-            and (entry := header(file)[1].get(listed.get("weight_name", key)))
-            and entry["dtype"] in _FLOATS
-        }
-        self._versions = {file: _version(file) for file, _, _ in self._entries.values()}
-
-    def __getitem__(self, key: str) -> Tensor:
-        file, start, entry = self._entries[key]
-        if _version(file) != self._versions[file]:
-            raise ModelError(f"{file} was changed or removed while its model was loaded. Restart the program")
-        first, end = entry["data_offsets"]
-        data = torch.from_numpy(np.memmap(file, np.uint8, "c", start + first, (end - first,)))
-        return data.view(_FLOATS[entry["dtype"]]).view(entry["shape"]).float()
-
-    def __contains__(self, key: object) -> bool:
-        return key in self._entries
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._entries)
-
-    def __len__(self) -> int:
-        return len(self._entries)
-
-
-def _header(file: str) -> tuple[int, dict[str, Any]]:
-    """Where the file's data begin, and its entry for each tensor."""
-    with Path(file).open("rb") as stream:
-        size = int.from_bytes(stream.read(8), "little")
-        return 8 + size, json.loads(stream.read(size))
-
-
-def _version(file: str) -> tuple[int, int] | None:
-    try:
-        status = Path(file).stat()
-    except FileNotFoundError:
-        return None
-    return status.st_size, status.st_mtime_ns
+    def _status(self) -> tuple[int, int] | None:
+        return (self._path.stat().st_size, self._path.stat().st_mtime_ns) if self._path.exists() else None

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from phier.core.errors import ModelError
-from phier.pretrained.backbone import OBJECT_PROMPT, TEXT_BATCH, Preprocessing
+from phier.core.images import probe_picture
+from phier.pretrained.backbone import OBJECT_PROMPT, TEXT_BATCH, Preprocessing, resize
 from phier.pretrained.blocks import Blocks
-from phier.pretrained.from_transformers import WEIGHTS, load_on_disk, load_pretrained, load_tokenizer
+from phier.pretrained.from_transformers import WEIGHTS, load_pretrained, load_tokenizer
 from phier.pretrained.hub import locate, model_family
+from phier.pretrained.on_disk import leave_on_disk
 
 KIND = "OwlViTForObjectDetection"
 
@@ -31,10 +35,14 @@ class Proposals:
 
 
 class OwlVit(nn.Module):
-    """The text side is loaded when a name first needs it, and stays on the CPU."""
+    """The text side stays on the CPU."""
 
-    def __init__(self, name: str, revision: str | None, size: int | None = None) -> None:
-        """`size` is the side of the picture that it gets, if not the one that it was trained with."""
+    def __init__(self, name: str, revision: str | None, size: int | None = None, patches: int | None = None) -> None:
+        """It gets a square of `size` pixels, by default the one that it was trained with.
+
+        With `patches`, a picture keeps its shape, is shrunk to about so many, and lies in the square's top left corner.
+        The rest is not computed. That finds far more than a small square does, whose places must be interpolated.
+        """
         super().__init__()
         self.name, self.folder, self.revision = locate(name, revision, WEIGHTS)
         if (family := model_family(self.folder)) != "owlvit":
@@ -51,11 +59,13 @@ class OwlVit(nn.Module):
         self.patches, self.first_norm = vision.embeddings.patch_embedding, vision.pre_layernorm
         self.last_norm, self.merged_norm = vision.post_layernorm, whole.layer_norm
         self.box_head, self.class_head = whole.box_head, whole.class_head
-        side = size // config.patch_size
+        self._patch, self._wanted, side = config.patch_size, patches, size // config.patch_size
         places = vision.embeddings.interpolate_pos_encoding(torch.empty(1, side**2 + 1, config.hidden_size), size, size)
         self.class_token = nn.Parameter(vision.embeddings.class_embedding + places[:, :1], requires_grad=False)
-        self.places = nn.Parameter(places[:, 1:], requires_grad=False)
-        self.box_bias = nn.Parameter(whole.compute_box_bias(side, side), requires_grad=False)
+        self.places = nn.Parameter(places[0, 1:].view(side, side, -1), requires_grad=False)
+        self.box_bias = nn.Parameter(whole.compute_box_bias(side, side).view(side, side, 4), requires_grad=False)
+        leave_on_disk(whole.owlvit.text_model, self.folder, "owlvit.text_model.")
+        self._text_side = whole.owlvit.text_model, whole.owlvit.text_projection.weight.clone()
 
     @property
     def device(self) -> torch.device:
@@ -67,14 +77,25 @@ class OwlVit(nn.Module):
 
     def probe_tokens(self) -> Tensor:
         """What the blocks get for some picture, to try a fast path on."""
-        return self._embed(self.preprocessing.probe(self.device))
+        return self._embed(self.resized(probe_picture())[None])
+
+    def resized(self, picture: np.ndarray) -> Tensor:
+        """(H, W, 3) to what `propose` takes."""
+        if self._wanted is None:
+            return resize(picture, self.preprocessing.size, self.device)
+        height, width = picture.shape[:2]
+        scale = min(math.sqrt(self._wanted / (height * width)), len(self.places) / max(height, width))
+        rows, columns = (max(round(side * scale), 1) * self._patch for side in (height, width))
+        return resize(picture, (rows, columns), self.device)
 
     @torch.no_grad()
     def propose(self, pixels: Tensor) -> Proposals:
-        """For one frame, (3, S, S) in 0..255."""
+        """For one frame, (3, H, W) in 0..255."""
         tokens = self.last_norm(self.blocks(self._embed(pixels[None].to(self.device))))[0]
         tokens, head = self.merged_norm(tokens[1:] * tokens[:1]), self.class_head
-        centres, sizes = (self.box_head(tokens) + self.box_bias).sigmoid().chunk(2, -1)
+        across, down = (self.preprocessing.size / side for side in pixels.shape[:0:-1])
+        shares = (self.box_head(tokens) + self._corner(self.box_bias, pixels)).sigmoid().view(-1, 2, 2)
+        centres, sizes = torch.stack([shares[..., 0] * across, shares[..., 1] * down], -1).unbind(1)
         scale = functional.elu(head.logit_scale(tokens)) + 1
         return Proposals(
             boxes=torch.cat([centres - sizes / 2, centres + sizes / 2], -1).clamp(0, 1),
@@ -85,20 +106,25 @@ class OwlVit(nn.Module):
     @torch.no_grad()
     def encode_names(self, names: Sequence[str]) -> Tensor:
         """(K, C) unit vectors on the CPU."""
-        (tower, projection, tokenizer), prompts = self._text_side, [OBJECT_PROMPT.format(name) for name in names]
-        options = {"padding": "max_length", "max_length": tower.config.max_position_embeddings, "truncation": True}
+        (tower, projection), prompts = self._text_side, [OBJECT_PROMPT.format(name) for name in names]
+        options = {"padding": True, "max_length": tower.config.max_position_embeddings, "truncation": True}
         pooled = [
-            tower(**tokenizer(prompts[start : start + TEXT_BATCH], return_tensors="pt", **options)).pooler_output
+            tower(**self._tokenizer(prompts[start : start + TEXT_BATCH], return_tensors="pt", **options)).pooler_output
             for start in range(0, len(prompts), TEXT_BATCH)
         ]
-        return functional.normalize(projection(torch.cat(pooled)), dim=-1)
+        return functional.normalize(torch.cat(pooled) @ projection.T, dim=-1)
 
     @cached_property
-    def _text_side(self) -> tuple[Any, Any, Any]:
-        model = load_on_disk(KIND, self.folder).owlvit
-        return model.text_model, model.text_projection, load_tokenizer(self.folder)
+    def _tokenizer(self) -> Any:
+        return load_tokenizer(self.folder)
+
+    def _corner(self, grid: Tensor, pixels: Tensor) -> Tensor:
+        """From (side, side, C), the rows of these pixels' patches."""
+        return grid[: pixels.shape[-2] // self._patch, : pixels.shape[-1] // self._patch].flatten(0, 1)
 
     def _embed(self, pixels: Tensor) -> Tensor:
-        patches = self.patches(self.normalise(pixels)).flatten(2).transpose(1, 2) + self.places
+        cells = self.normalise(pixels).unflatten(3, (-1, self._patch)).unflatten(2, (-1, self._patch))
+        cells = cells.permute(0, 2, 4, 1, 3, 5).flatten(3).flatten(1, 2)  # this product takes half a convolution's time
+        patches = cells @ self.patches.weight.flatten(1).T + self._corner(self.places, pixels)
         tokens: Tensor = self.first_norm(torch.cat([self.class_token, patches], 1))
         return tokens

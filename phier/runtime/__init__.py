@@ -1,1 +1,1 @@
-"""A loaded model, and the ways to run it: devices, OpenVINO, CUDA graphs and ONNX."""
+"""A loaded model, and the ways to run it: devices, 8-bit layers, CUDA graphs and ONNX."""

@@ -63,7 +63,7 @@ def is_fast(runtime: str) -> bool:
 
 
 def use_threads(threads: int | None) -> None:
-    """For the whole process, as torch has it. OpenVINO takes the count that holds when a model is loaded."""
+    """For the whole process, as torch has it."""
     if threads is None:
         return
     if not isinstance(threads, int) or not 1 <= threads <= 1024:

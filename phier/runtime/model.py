@@ -65,9 +65,9 @@ class Model:
     def replay_with(self, record: Recorder) -> None:
         """Answer through recorded graphs from now on, provided that they agree with the plain path."""
         runner, queries = GraphRunner(record), self._probe_queries()
-        plain = self.view(self.encode(probe_picture())).ask(queries)
+        plain = self.view(self.frame(probe_picture())).ask(queries)
         self.perceiver.runner, self._last = runner, None
-        runner.check(plain, self.view(self.encode(probe_picture())).ask(queries))
+        runner.check(plain, self.view(self.frame(probe_picture())).ask(queries))
 
     def changed(
         self, network: Network | None = None, readouts: Sequence[Readout] | None = None, **info: object
@@ -91,7 +91,7 @@ class Model:
 
     @property
     def runtime(self) -> str:
-        """How the backbone runs, such as "openvino bfloat16"."""
+        """How the backbone runs, such as "torch int8"."""
         return self.backbone.runtime + (", CUDA graphs" if self.perceiver.runner.static else "")
 
     def ask(
@@ -121,7 +121,7 @@ class Model:
         *,
         depth_scale: float | None = None,
     ) -> View:
-        """Run the backbone once, or not at all for the last picture again. The view answers any number of `ask`s.
+        """The view answers any number of `ask`s. Each network runs once at most, when an answer first needs it.
 
         `image` is a path, a PIL image or an RGB uint8 array. `objects` has, by name, a box in pixels, a boolean mask,
         or a list of those. These names are not searched for.
@@ -137,7 +137,7 @@ class Model:
         last = self._last
         with minding_memory():
             if last is None or not np.array_equal(last.scene.frame.observation.pixels, observation.pixels):
-                last = self.view(self.encode(observation.pixels.copy()), observation)  # the caller may draw on its own
+                last = self.view(self.frame(observation.pixels.copy()), observation)  # the caller may draw on its own
             elif not observation.is_given_as(last.scene.frame.observation):
                 last = self.view(last.scene.frame, observation)
         self._last = last
@@ -181,7 +181,7 @@ class Model:
 
     def warm_up(self) -> None:
         """Pay the one-off costs of the first frames now, and find out whether the model runs at all."""
-        view = self.view(self.encode(probe_picture()))
+        view = self.view(self.frame(probe_picture()))
         view.own_answers(self._probe_queries())
         if self.attributes:
             view.describe()
@@ -198,8 +198,8 @@ class Model:
         ]
         return [*map(str, own), *(str(Fact(one.predicate, ("stray object", *one.arguments[1:]))) for one in own)]
 
-    def encode(self, picture: np.ndarray) -> Frame:
-        return Frame(Observation.of(picture), self.perceiver.features(picture), self.network, self.perceiver.runner)
+    def frame(self, picture: np.ndarray) -> Frame:
+        return self.perceiver.frame(Observation.of(picture))
 
     def view(self, frame: Frame, given: Observation | None = None, crops: Crops | None = None) -> View:
         """`frame` may be that of a model that this one was adapted from. `given` replaces all but its picture."""

@@ -16,7 +16,8 @@ from torch import Tensor, nn
 
 from phier.core.errors import MissingExtraError, ModelError
 from phier.core.files import write_json
-from phier.pretrained.backbone import Features, Preprocessing
+from phier.core.images import probe_picture
+from phier.pretrained.backbone import Features
 from phier.runtime.attribute_model import AttributeModel
 from phier.runtime.model import Model
 
@@ -49,17 +50,16 @@ def write_graphs(model: Model | AttributeModel, folder: Path) -> dict[str, float
     folder.mkdir()
     errors: dict[str, float] = {}
 
-    def write(name: str, graph: _Graph, preprocessing: Preprocessing, outputs: Sequence[str]) -> None:
+    def write(name: str, graph: _Graph, pixels: Tensor, outputs: Sequence[str]) -> None:
         logger.info("writing %s.onnx", name)
-        pixels = preprocessing.probe(torch.device("cpu")).float()
         errors[name] = _write(folder / f"{name}.onnx", graph, pixels, dict(zip(outputs, graph(pixels), strict=True)))
 
     graph = _Graph(model.backbone, lambda backbone, pixels: _pair(backbone.encode_images(pixels)))
-    write("backbone", graph, model.backbone.preprocessing, ["patches", "pooled"])
+    write("backbone", graph, model.backbone.preprocessing.probe(model.device).float(), ["patches", "pooled"])
     if isinstance(model, Model) and model.parts.lexicon:
         detector = model.parts.lexicon.detector
         graph = _Graph(detector, lambda owner, pixels: vars(owner.propose(pixels[0])).values())
-        write("detector", graph, detector.preprocessing, ["boxes", "directions", "offsets"])
+        write("detector", graph, detector.resized(probe_picture())[None].float(), ["boxes", "directions", "offsets"])
     write_json(folder / "graphs.json", {"format_version": FORMAT_VERSION, "opset": OPSET, "errors": errors})
     return errors
 

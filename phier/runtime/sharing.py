@@ -21,9 +21,9 @@ from phier.pretrained.zero_shot import ZeroShotModel
 from phier.runtime.acceleration import accelerate
 
 _backbones: WeakValueDictionary[tuple[str, str, torch.device, bool], Backbone] = WeakValueDictionary()
-_lexicons: WeakValueDictionary[tuple[Backbone, Pretrained, int | None], Lexicon] = WeakValueDictionary()
+_lexicons: WeakValueDictionary[tuple[Backbone, Pretrained, int | None, int | None], Lexicon] = WeakValueDictionary()
 _outliners: WeakValueDictionary[tuple[Pretrained, int, torch.device], Outliner] = WeakValueDictionary()
-_learners: WeakValueDictionary[tuple[Pretrained, torch.device], ImageEncoder] = WeakValueDictionary()
+_learners: WeakValueDictionary[tuple[Pretrained, torch.device, bool], ImageEncoder] = WeakValueDictionary()
 _zero_shots: WeakValueDictionary[tuple[str, str, torch.device], ZeroShotModel] = WeakValueDictionary()
 
 
@@ -48,11 +48,11 @@ def _load_backbone(name: str, revision: str, device: torch.device, fast: bool) -
     return accelerate(backbone) if fast else backbone
 
 
-def lexicon_for(backbone: Backbone, source: Pretrained, size: int | None, fast: bool) -> Lexicon:
-    if lexicon := _lexicons.get((backbone, source, size)):
+def lexicon_for(backbone: Backbone, source: Pretrained, size: int | None, patches: int | None, fast: bool) -> Lexicon:
+    if lexicon := _lexicons.get(key := (backbone, source, size, patches)):
         return lexicon
-    detector = OwlVit(source.name, source.revision, size).to(backbone.device)
-    return _lexicons.setdefault((backbone, source, size), Lexicon(backbone, accelerate(detector) if fast else detector))
+    detector = OwlVit(source.name, source.revision, size, patches).to(backbone.device)
+    return _lexicons.setdefault(key, Lexicon(backbone, accelerate(detector) if fast else detector))
 
 
 def outliner_for(outlining: Outlining, device: torch.device) -> Outliner:
@@ -64,10 +64,11 @@ def outliner_for(outlining: Outlining, device: torch.device) -> Outliner:
     return outliner
 
 
-def learner_for(model: Path, device: torch.device, source: Pretrained) -> ImageEncoder:
-    if (learner := _learners.get((source, device))) is None:
+def learner_for(model: Path, device: torch.device, fast: bool, source: Pretrained) -> ImageEncoder:
+    if (learner := _learners.get(key := (source, device, fast))) is None:
         with bundled_with(model):
-            learner = _learners[source, device] = ImageEncoder(source.name, source.revision).to(device)
+            learner = ImageEncoder(source.name, source.revision).to(device)
+        _learners[key] = accelerate(learner) if fast else learner
     return learner
 
 

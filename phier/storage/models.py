@@ -56,13 +56,14 @@ def open_model(
         lessons = info.finding.lessons
         kinds = *info.finding.detectors, lessons and lessons.detector
         source = architecture.detector if "proposals" in kinds or info.finding.things else None
+        shape = architecture.detector_size, architecture.detector_patches
         parts = PretrainedParts(
             backbone,
             Contrasts(backbone),
-            lexicon_for(backbone, source, architecture.detector_size, fast) if source else None,
+            lexicon_for(backbone, source, *shape, fast) if source else None,
             zero_shot_for(info.finding.zero_shot, target) if info.finding.zero_shot else None,
             outliner_for(info.finding.outlining, target) if info.finding.outlining else None,
-            cache(partial(learner_for, folder, target)),
+            cache(partial(learner_for, folder, target, fast)),
         )
         if parts.learner and info.states and any(readout.reads_crop for readout in readouts):
             parts.learner(info.states.learner)  # now, so that a missing one is an error at the start

@@ -10,7 +10,7 @@ from phier_ros.common.errors import InvalidRequestError, NoFrameError
 from phier_ros.inputs.frames import SECOND, Frame
 from phier_ros.inputs.snapshot import Snapshot
 
-MAX_BYTES, MAX_FRAMES = 128 * 2**20, 500  # of calls, and as much again of watches
+MAX_BYTES, MAX_FRAMES = 64 * 2**20, 500  # of calls, and as much again of watches
 
 
 class Kept(NamedTuple):

@@ -55,7 +55,7 @@ class NodeSettings(Settings):
         description="auto, cpu, cuda or cuda:N. auto takes a GPU when there is one; cuda never falls back to the CPU.",
     )
     runtime: Literal["auto", "torch"] = Field(
-        "auto", description="auto uses OpenVINO or half precision where that is faster. torch is plain float32."
+        "auto", description="auto uses 8 or 16 bits where that is faster. torch is plain float32."
     )
     threads: int = Field(0, ge=0, le=1024, description="CPU threads for the model. 0 takes one for each core.")
     autostart: bool = Field(True, description="Configure and activate at start. Set false under a lifecycle manager.")

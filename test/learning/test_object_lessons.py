@@ -79,7 +79,7 @@ def test_a_lesson_from_wrong_boxes_is_not_used(site):
     model, picture = site[0], read_image(toys.PHOTOGRAPH)
     rows = [Sample(toys.PHOTOGRAPH, boxes={"hat": (130, 20, 390, 180)}, group=str(group)) for group in range(2)]
     rows[1].boxes["hat"] = 0, 0, 130, 400
-    taught, lessons, (warning,) = teach_detector(model, rows, [model.encode(picture)] * 2)
+    taught, lessons, (warning,) = teach_detector(model, rows, [model.frame(picture)] * 2)
     assert (taught is model, lessons) == (True, [])
     assert "lesson of hat is not used" in warning
 

@@ -86,7 +86,7 @@ def test_an_object_is_taught_under_a_detector_whose_boxes_depend_on_the_prompt(t
     model = phier.load(device="cpu", detector=str(grounding_dino(tmp_path / "detector")))
     sample = Sample(tmp_path / "a.png", boxes={"zorp": (0, 0, 32, 32)})
     Image.fromarray(PICTURE).save(sample.image)
-    frames = [model.encode(PICTURE)]
+    frames = [model.frame(PICTURE)]
     boxes = next(model.perceiver.detectors["zero-shot"].scored(frames[0], ["zorp"]))[0].candidates.boxes
     sample.boxes["zorp"] = wanted = tuple((boxes[3] * torch.tensor([96, 48, 96, 48])).tolist())
     taught, (lesson,), _ = teach_detector(model, [sample], frames)

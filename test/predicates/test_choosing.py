@@ -118,7 +118,7 @@ def test_tagged_names_that_were_given_are_those_very_objects(toy):
 def found(model, listed, doubtful=()):
     places = [Place(np.divide(box, 64), 1 / len(listed), 3.0) for box in listed]
     places += [Place(np.divide(box, 64), 0.0, None, faint=0.3) for box in doubtful]
-    frame = model.encode(picture({"red box": [*listed, *doubtful]}))
+    frame = model.frame(picture({"red box": [*listed, *doubtful]}))
     scene = model.perceiver.scene(frame, [Recorded({"red box": Detection(3.0, places)})])
     return replace(model.view(frame), scene=scene)
 

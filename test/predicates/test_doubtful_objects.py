@@ -23,7 +23,7 @@ def found(box, presence, score=None, faint=()):
 @pytest.fixture(scope="module")
 def look(household):
     picture = np.random.default_rng(0).integers(256, size=(12, 16, 3), dtype=np.uint8).repeat(40, 0).repeat(40, 1)
-    frame = household.encode(picture)
+    frame = household.frame(picture)
 
     def look(cup):
         things = Detection(5.0, [Place(cup.places[0].box, 0.95, None, noun="cup")])

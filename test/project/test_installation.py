@@ -25,12 +25,12 @@ from phier.pretrained.from_transformers import load_tokenizer
 
 FRAME = toys.ROOT / "examples" / "calvin" / "stacked.png"
 OFFLINE = f"""{toys.NO_NETWORK}
-import phier, phier.runtime.openvino_blocks, torch
+import phier, torch
 model = phier.load("calvin", "cpu", threads=1)
 model.warm_up()
 answer = model.ask(sys.argv[1], "Open(drawer)")[0]
 beside = ("phier.learning", "phier.data", "phier.sim")
-loaded = [name for name in ("rclpy", "openvino_telemetry", *beside) if name in sys.modules]
+loaded = [name for name in ("rclpy", *beside) if name in sys.modules]
 print(phier.__file__, answer.truth.name, attempts, loaded)
 print(torch.get_num_threads(), "_text_side" in vars(model.backbone))
 from phier.cli import main

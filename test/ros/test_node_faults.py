@@ -34,7 +34,7 @@ from phier.perception.perceiver import Perceiver
 from phier_ros.classifier import main
 encode = Perceiver.features
 def faulty(self, picture):
-    features, fault = encode(self, picture), picture[0, 0].max()
+    features, fault = encode(self, picture), picture[0, :, 0, 0].max()
     if fault == {NOT_FINITE}:
         features.patches.fill_(torch.nan)
     if fault == {FULL}:

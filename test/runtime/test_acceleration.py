@@ -1,11 +1,13 @@
-"""OpenVINO and half precision against plain torch."""
+"""Eight bits and half precision against plain torch."""
 
 import copy
 import gc
+import re
 import sys
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import pytest
 import torch
 import toys
@@ -15,8 +17,9 @@ from phier.pretrained.blocks import PLAIN
 from phier.pretrained.from_transformers import load_pretrained
 from phier.pretrained.loading import load_backbone
 from phier.pretrained.owl_vit import OwlVit
-from phier.runtime import acceleration, openvino_blocks
+from phier.runtime import acceleration, eight_bit
 from phier.runtime.acceleration import accelerate, halved
+from phier.runtime.eight_bit import EIGHT_BIT, EightBitLinear
 
 CPU = torch.device("cpu")
 
@@ -25,10 +28,10 @@ def noise(count):
     return torch.randint(256, (count, 3, toys.SIZE, toys.SIZE), generator=torch.Generator().manual_seed(0))
 
 
-@pytest.mark.parametrize("bfloat16", [False, True])
+@pytest.mark.parametrize("eight_bits", [False, True])
 @pytest.mark.parametrize("kind", ["SiglipVisionModel", "CLIPVisionModelWithProjection"])
-def test_both_runtimes_give_the_features_of_transformers(tmp_path, monkeypatch, kind, bfloat16):
-    monkeypatch.setattr(acceleration, "has_bfloat16", lambda: bfloat16)  # without it, OpenVINO runs in float32
+def test_both_runtimes_give_the_features_of_transformers(tmp_path, monkeypatch, kind, eight_bits):
+    monkeypatch.setattr(acceleration, "has_eight_bits", lambda: eight_bits)  # any processor can, slowly
     name, options = (
         (toys.tiny_siglip(tmp_path), {}) if "Sig" in kind else (toys.tiny_clip(tmp_path), {"projection_dim": 24})
     )
@@ -38,7 +41,7 @@ def test_both_runtimes_give_the_features_of_transformers(tmp_path, monkeypatch, 
     torch.testing.assert_close(
         ours.pooled, reference.get("image_embeds", reference.get("pooler_output")), atol=1e-4, rtol=0
     )
-    assert (exact.runtime, fast.runtime) == (PLAIN, "openvino bfloat16" if bfloat16 else f"{PLAIN}, 16-bit weights")
+    assert (exact.runtime, fast.runtime) == (PLAIN, EIGHT_BIT if eight_bits else f"{PLAIN}, 16-bit weights")
     assert (quick.patches - ours.patches).norm() < 0.02 * ours.patches.norm()
 
 
@@ -53,11 +56,42 @@ def test_the_detector_proposes_what_transformers_does(tmp_path, size):
     torch.testing.assert_close(ours.directions @ text[0] + ours.offsets, logits[0, :, 0], atol=1e-3, rtol=1e-3)
 
 
-def test_a_runtime_that_fails_gives_way_with_a_warning(toy_recipe, caplog, monkeypatch):
-    monkeypatch.setattr(acceleration, "has_bfloat16", lambda: True)
-    with mock.patch.object(openvino_blocks.openvino, "Core", side_effect=RuntimeError("unknown processor")):
-        assert accelerate(load_backbone(toy_recipe.backbone, None, CPU)).runtime == f"{PLAIN}, 16-bit weights"
-    assert "unknown processor" in caplog.text
+def test_a_detector_with_few_patches_keeps_the_pictures_shape_and_its_trained_places(tmp_path):
+    whole, few = (OwlVit(toys.tiny_detector(tmp_path), None, patches=patches) for patches in (None, 8))
+    shapes = [few.resized(np.zeros((*size, 3), np.uint8)).shape[1:] for size in ((100, 200), (200, 100), (2, 900))]
+    assert shapes == [(32, 64), (64, 32), (16, 64)]
+    for detector in (whole, few):
+        detector.blocks = torch.nn.Identity()  # so that no patch sees another
+    square, top = whole.propose(noise(1)[0]), few.propose(noise(1)[0, :, :32])
+    torch.testing.assert_close(top.directions, square.directions[:8])
+    torch.testing.assert_close(top.boxes, (square.boxes[:8] * torch.tensor([1, 2, 1, 2])).clamp(0, 1))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_eight_bits_bear_a_few_huge_channels_and_keep_what_is_not_a_number(seed, monkeypatch):
+    torch.manual_seed(seed)
+    inputs, weight = torch.randn(2, 9, 256), torch.randn(40, 256)
+    inputs[..., ::64], weight[:, ::64] = 100, 0
+    layer, exact = EightBitLinear(weight, None), inputs @ weight.T
+    monkeypatch.setattr(eight_bit, "MIXED", 1)
+    assert (layer(inputs) - exact).norm() < 0.5 * (EightBitLinear(weight, None)(inputs) - exact).norm()
+    inputs[0, 0, 5], inputs[0, 1] = torch.nan, 0
+    assert layer(inputs)[0, 0].isnan().all()
+    assert not layer(inputs)[0, 1].any()
+
+
+@pytest.mark.parametrize(
+    ("product", "cause"),
+    [
+        (mock.Mock(side_effect=RuntimeError("no kernel")), "no kernel"),
+        (lambda a, b: -50 * a.int() @ b.int(), "likeness"),
+    ],
+)
+def test_a_runtime_that_fails_or_errs_gives_way_with_a_warning(toy_recipe, caplog, monkeypatch, product, cause):
+    monkeypatch.setattr(acceleration, "has_eight_bits", lambda: True)
+    monkeypatch.setattr(torch, "_int_mm", product)
+    assert accelerate(load_backbone(toy_recipe.backbone, None, CPU)).runtime == PLAIN
+    assert cause in caplog.text
 
 
 def test_half_precision_checks_itself(toy_recipe):
@@ -65,18 +99,20 @@ def test_half_precision_checks_itself(toy_recipe):
     half = halved(exact, tokens)
     assert (half(tokens).dtype, next(half.parameters()).dtype) == (torch.float32, torch.float16)
     torch.testing.assert_close(half(tokens), exact(tokens), atol=0.02, rtol=0)
-    with pytest.raises(ArithmeticError, match="half precision"):
+    with pytest.raises(ArithmeticError, match="in torch float16"):
         halved(exact, 1e5 * tokens)
 
 
 def mapped(folder):
+    """Kilobytes of its checkpoint that are in memory."""
     gc.collect()
-    return str(folder / "model.safetensors") in Path("/proc/self/maps").read_text()
+    name = re.escape(str(folder / "model.safetensors"))
+    return sum(map(int, re.findall(rf"{name}\n(?s:.*?)Rss: +(\d+)", Path("/proc/self/smaps").read_text())))
 
 
-@pytest.mark.parametrize("bfloat16", [False, True])
-def test_no_checkpoint_stays_in_memory_and_names_keep_their_embeddings(tmp_path, monkeypatch, bfloat16):
-    monkeypatch.setattr(acceleration, "has_bfloat16", lambda: bfloat16)
+@pytest.mark.parametrize("eight_bits", [False, True])
+def test_no_checkpoint_stays_in_memory_and_names_keep_their_embeddings(tmp_path, monkeypatch, eight_bits):
+    monkeypatch.setattr(acceleration, "has_eight_bits", lambda: eight_bits)
     backbone = load_backbone(toys.tiny_siglip(tmp_path / "backbone"), None, CPU)
     detector = OwlVit(toys.tiny_detector(tmp_path / "detector"), None)
     boxes = detector.propose(noise(1)[0]).boxes
@@ -84,8 +120,8 @@ def test_no_checkpoint_stays_in_memory_and_names_keep_their_embeddings(tmp_path,
         assert mapped(encoder.folder)
         accelerate(encoder).encode_names(["cup"])
         assert not mapped(encoder.folder)
-    torch.testing.assert_close(detector.propose(noise(1)[0]).boxes, boxes, atol=0.05, rtol=0)
-    assert ("openvino" in detector.runtime) == bfloat16
+    assert (detector.propose(noise(1)[0]).boxes - boxes).abs().mean() < 0.01
+    assert (detector.runtime == EIGHT_BIT) == eight_bits
 
 
 def test_new_names_leave_nothing_behind_in_the_text_towers(tmp_path):

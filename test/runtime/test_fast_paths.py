@@ -1,7 +1,9 @@
 """The default runtime and graph replay against plain torch. Only the tests marked cuda need a GPU."""
 
+import gc
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import permutations
@@ -48,7 +50,7 @@ def test_the_fast_model_is_the_default_with_a_smaller_detector():
     (default, _, weights), (fast, _, same) = (
         read_model(find_model(name), ModelInfo) for name in ("household", "household-fast")
     )
-    smaller = default.architecture.model_copy(update={"detector_size": 384})
+    smaller = default.architecture.model_copy(update={"detector_patches": 154})
     own = {"architecture": smaller, "finding": fast.finding, "training": fast.training}
     assert (fast, same) == (default.model_copy(update=own), weights)
     assert fast.finding.model_copy(update={"chances": default.finding.chances}) == default.finding != fast.finding
@@ -67,6 +69,30 @@ def test_the_last_picture_is_not_encoded_again_and_its_findings_stay_bounded(hou
         picture[0, 0] += 1
         with pytest.raises(AssertionError, match="a pass"):
             household.ask(picture, QUERIES)
+
+
+def test_no_network_runs_whose_output_no_query_reads(household):
+    given = {"flag": [0, 0, 150, 400], "hat": [170, 20, 370, 160]}
+    with (
+        mock.patch.object(household.backbone, "encode_images", side_effect=AssertionError("a pass")),
+        mock.patch.object(household.parts.lexicon.detector, "propose", side_effect=AssertionError("a pass")),
+    ):
+        for looker in (household.changed(), household.stream()):
+            view = looker.look(toys.PHOTOGRAPH, given)
+            assert [one.truth.name for one in view.ask(["LeftOf(flag, hat)", "Visible(hat)"])] == ["TRUE"] * 2
+
+
+def test_a_frame_is_freed_without_the_garbage_collector(household):
+    """Python seldom looks for cycles among old objects, so a busy node's frames would pile up."""
+    picture, stream = read_image(toys.PHOTOGRAPH), household.stream()
+    gc.disable()
+    try:
+        view = stream.look(picture, time=1)
+        view.recall([*QUERIES, "Visible(left hat)", "OnTop(any hat, woman)", "Open(door)"])
+        frame, view = weakref.ref(view.scene.frame), stream.look(picture[::2, ::2], time=2)
+        assert frame() is None
+    finally:
+        gc.enable()
 
 
 def test_too_many_names_are_refused_before_any_is_encoded(household):

@@ -111,7 +111,7 @@ def test_adapting(gpu, kind, request, tmp_path, monkeypatch):
         return {"Zorp(red box)": high, "Dax(red box, green box)": high, "Open(red box)": high}
 
     learner = toys.tiny_dinov2(tmp_path / "learner")
-    monkeypatch.setattr(models, "learner_for", lambda _, device, __: ImageEncoder(learner, None).to(device))
+    monkeypatch.setattr(models, "learner_for", lambda _, device, *__: ImageEncoder(learner, None).to(device))
     dataset = toys.write_boxes(tmp_path / "data", 8, 3, ("red box", "green box"), facts)
     folder = request.getfixturevalue(kind)
     with gpu:

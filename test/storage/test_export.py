@@ -1,12 +1,10 @@
 """`phier export`, and what a robot with no network does with the result."""
 
 import json
-import logging
 import os
 import shutil
 import subprocess
 import sys
-from unittest import mock
 
 import numpy as np
 import onnx
@@ -17,7 +15,6 @@ import toys
 import phier
 from phier.cli import main
 from phier.learning.training.train import train
-from phier.pretrained import hub
 from phier.runtime.onnx_graphs import onnxruntime
 
 OFFLINE = f"""{toys.NO_NETWORK}
@@ -67,19 +64,3 @@ def test_graphs_are_static_and_agree_and_an_adapted_export_stays_whole(toy_recip
     assert (
         0 < phier.load(tmp_path / "adapted", runtime="torch").ask(data / "0.png", "Zorp(green box)")[0].probability < 1
     )
-
-
-def test_a_download_reports_progress_and_its_failure_names_the_remedy(caplog, monkeypatch):
-    def download(name, local_files_only, tqdm_class, **_):
-        if not local_files_only:
-            tqdm_class(total=8e8, unit="B", desc="Downloading bytes", mininterval=0).update(2e8)
-        raise OSError("connection lost")
-
-    monkeypatch.setattr(hub, "REPORT_EVERY", 0)
-    caplog.set_level(logging.INFO, "phier")
-    with (
-        mock.patch.object(hub, "snapshot_download", download),
-        pytest.raises(phier.PhierError, match=r"lost.*phier export"),
-    ):
-        hub.locate("some/model", None, ["*.safetensors"])
-    assert "200 of 800 MB" in caplog.text

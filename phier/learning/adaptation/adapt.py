@@ -41,8 +41,9 @@ def adapt_dataset(
     if not examples and not serving:
         raise DatasetError(f"{dataset} has no labelled image that is marked train, or not marked. Add some")
     source = load_source()
-    stream = cached_frames(source, samples, cache)
-    frames = list(tqdm(stream, "features", len(samples), unit="image", mininterval=1))
+    frames = list(cached_frames(source, samples, cache))
+    for frame in tqdm(frames, "features", unit="image", mininterval=1):
+        frame.encoded()
 
     start, present = time.monotonic(), (serving or source).changed()
     adapted = adapt_model(source, examples, frames[:count], serving, samples[count:])

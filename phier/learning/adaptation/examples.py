@@ -41,7 +41,7 @@ def shown_in(model: Model, sample: Sample, scene: Scene) -> list[Shown]:
 
     So a false label counts only if its objects are seen, or if a box or a true label says that they are there.
     """
-    picture = picture_key(scene.frame.features.pixels)
+    picture = picture_key(scene.frame.resized())
     facts = {fact: spelt(model, fact) for fact in sample.facts}
     there = {name for fact, label in sample.facts.items() if label for name in facts[fact][0].arguments}
     there.update(model.info.vocabulary.spelt([name for name, boxes in sample.boxes_by_name().items() if boxes]))

@@ -19,6 +19,7 @@ from phier.nn.network import PictureNetwork
 from phier.predicates.calibration import Band, Calibration
 from phier.predicates.model_info import ModelInfo
 from phier.predicates.vocabulary import Vocabulary
+from phier.pretrained.backbone import are_grey
 
 AXIS_FRAMES = 20_000  # the most training frames from which their axes are taken
 FAMILIAR_SHARE = 0.98  # of the validation frames, for a model with a detector
@@ -56,7 +57,7 @@ def calibrate(
         object_distances=_object_limits(vocabulary, validation, distances.cpu() * margin, limit)
         if has_detector and margin
         else {},
-        needs_colour=not has_detector and not any(example.features.grey() for example in training),
+        needs_colour=not has_detector and not any(are_grey(example.features.pixels) for example in training),
     )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from phier.core.depth import in_millimetres
+from phier.core.depth import MILLIMETRES, in_millimetres
 from phier.core.errors import DatasetError, OutputExistsError
 from phier.core.query import Fact
 from phier.core.spellings import respelt
@@ -94,7 +94,8 @@ def _save(output: Output, name: str, picture: np.ndarray, geometry: Geometry) ->
     depth, intrinsics, up = geometry
     row: dict[str, Any] = {"image": output.save_image(name, picture)} | ({} if up is None else {"up": up})
     if depth is not None:
-        row |= {"depth": output.save_image(name, in_millimetres(depth), "depth"), "intrinsics": intrinsics}
+        file = output.save_image(name, in_millimetres(depth), "depth")
+        row |= {"depth": file, "depth_scale": 1 / MILLIMETRES, "intrinsics": intrinsics}
     return row
 
 

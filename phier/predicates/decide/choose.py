@@ -13,6 +13,7 @@ from phier.perception.scene import Scene
 from phier.predicates.decide.orders import BY_DEPTH, Spot, leading, trails, why_level
 
 NAMED = 6  # instances in a reason
+Related = Callable[[Phrase, Instance], Answer]  # whether the phrase's relation holds of an instance
 
 
 class Choice(NamedTuple):
@@ -26,7 +27,6 @@ class Choice(NamedTuple):
 class Chooser:
     scene: Scene
     hidden: Callable[[str], list[Instance]]  # those of a name that a stream remembers
-    related: Callable[[Phrase, Instance], Answer]  # whether the phrase's relation holds of an instance
     _made: dict[Phrase, Choice] = field(default_factory=dict)
 
     def instances(self, phrase: Phrase) -> list[Instance]:
@@ -34,11 +34,11 @@ class Chooser:
         names = phrase.given or (phrase.term.name,)
         return [one for name in names for one in (*self.scene.instances(name), *self.hidden(name))]
 
-    def choice(self, phrase: Phrase) -> Choice:
+    def choice(self, phrase: Phrase, related: Related) -> Choice:
         """A name with no quantifier, id or tag fits one instance at most, unless only a relation chooses."""
         if phrase not in self._made:
             choice = self._of_noun(phrase)
-            choice = self._by_relation(phrase, choice) if phrase.anchor else choice
+            choice = self._by_relation(phrase, choice, related) if phrase.anchor else choice
             choice = self._by_order(phrase, choice) if phrase.orders and choice.sure else choice
             self._made[phrase] = _by_id(phrase.term.id, self._unless_lost(phrase, choice))
         return self._made[phrase]
@@ -47,8 +47,8 @@ class Chooser:
         doubtful = [] if phrase.given else self.scene.doubtful(phrase.term.name)
         return Choice(self.instances(phrase), doubtful, _why_doubtful(doubtful))
 
-    def _by_relation(self, phrase: Phrase, choice: Choice) -> Choice:
-        answers = {one: self.related(phrase, one) for one in (*choice.sure, *choice.maybe)}
+    def _by_relation(self, phrase: Phrase, choice: Choice, related: Related) -> Choice:
+        answers = {one: related(phrase, one) for one in (*choice.sure, *choice.maybe)}
         sure = [one for one in choice.sure if answers[one].truth is Truth.TRUE]
         unsure = [one for one in choice.sure if answers[one].truth is Truth.UNKNOWN]
         doubtful = [one for one in choice.maybe if not answers[one].probability < answers[one].limits[0]]

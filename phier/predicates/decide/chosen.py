@@ -40,7 +40,7 @@ class Chosen:
         self, binder: Binder, scene: Scene, judge: Judge, judged: Judged, hidden: Callable[[str], list[Instance]]
     ) -> None:
         self._binder, self._scene, self._judge, self._judged = binder, scene, judge, judged
-        self._chooser, self._facts = Chooser(scene, hidden, self._related), 0
+        self._chooser, self._facts = Chooser(scene, hidden), 0
 
     def answers(self, claims: Mapping[str, Claim]) -> list[Answer]:
         self._scene.look_for(name for claim in claims.values() for name in claim.names)
@@ -55,7 +55,7 @@ class Chosen:
         """Those that the name surely fits."""
         if phrase.fault or self._judge.sight_doubt(phrase.names):
             return []
-        found = self._chooser.choice(phrase).sure if phrase.chooses else self._chooser.instances(phrase)
+        found = self._chooser.choice(phrase, self._related).sure if phrase.chooses else self._chooser.instances(phrase)
         return [one for one in found if phrase.term.id in (None, one.id) and len(found) >= phrase.count]
 
     def _answer(self, text: str, claim: Claim) -> Answer:
@@ -91,7 +91,7 @@ class Chosen:
         if len(instances) < phrase.count:
             few = f"{phrase.text!r} is one of {phrase.count} or more, and those in view may be others. Show them all"
             return _unknown(Doubt(Cause.UNSURE, few))
-        sure, maybe, why, chance = self._chooser.choice(phrase)
+        sure, maybe, why, chance = self._chooser.choice(phrase, self._related)
         pending = unlisted(self._scene, phrase.names)
         if not (sure or why):
             absent = Doubt(Cause.NOT_SEEN, f"no {term.name} in view is the one of {phrase.text!r}")

@@ -13,12 +13,11 @@ from scipy.special import expit, logit
 from phier.core.answer import SURE, Answer, Truth
 from phier.core.cause import BLANK, Cause
 from phier.core.errors import QueryError
-from phier.core.query import ANY, EVERY, VISIBLE, Term, name_key, parse_query
+from phier.core.query import ANY, EVERY, VIEWPOINT, VISIBLE, Term, name_key, parse_query
 from phier.core.spellings import respelt
 
 THRESHOLD = math.log(SURE / (1 - SURE))  # the log odds from which evidence counts as an answer
 STRONGEST = 6.0  # log odds; no one view can outvote all the others
-VIEWPOINT = frozenset(map(name_key, ("LeftOf", "RightOf", "OnLeft", "OnRight", "InFrontOf", "Behind")))
 
 
 def has_say(answer: Answer) -> bool:

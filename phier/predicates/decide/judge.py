@@ -113,6 +113,7 @@ class Judge:
             work: dict[Scorer, list[Group]] = {}
             for scorer, objects in new:
                 work.setdefault(scorer, []).append(objects)
+            self._binder.head.read(self._scene, [one for scorer in work for one in scorer.states(work[scorer])])
             scores = {scorer: iter(scorer.score(self._scene, groups)) for scorer, groups in work.items()}
             found = [next(scores[scorer]) for scorer, _ in new]
             return [one._replace(band=BEST_GUESS) for one in found] if self._info.certificate else found

@@ -93,7 +93,7 @@ class ShapeHead(Head):
     @torch.no_grad()
     def appearance(self, scene: Scene, objects: Group) -> np.ndarray:
         masks = torch.stack([scene.figure(one).mask_logits for one in objects])[None].sigmoid()
-        return finite(masked_mean(mask_weights(masks), scene.frame.maps.semantic.permute(0, 3, 1, 2)).flatten())
+        return finite(masked_mean(mask_weights(masks), scene.frame.semantic.permute(2, 0, 1)[None]).flatten())
 
     def layers(self, network: Network) -> PredicateHead:
         return self._layers

@@ -1,0 +1,39 @@
+"""Label the kitchen of kitchen.mp4 from the simulator, as the tutorial's reader would on the page of `phier label`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from pathlib import Path
+
+import numpy as np
+
+from examples.kitchen.film import SEED
+from examples.kitchen.lesson import DRAWER, MICROWAVE, saved
+from examples.kitchen.robot import COUNTER, ITEMS
+from phier.sim.kitchen_world import KitchenWorld
+
+SHUT, OPEN, STOWED = (False, COUNTER), (True, COUNTER), (True, DRAWER)  # whether the drawer is open; the mug's place
+SPLITS = {"train": [SHUT] * 5 + [OPEN] * 2 + [STOWED] * 3, "test": [SHUT] * 14 + [OPEN] * 2 + [STOWED] * 14}
+FACTS = (f"Open({DRAWER})", f"Inside(mug, {DRAWER})", f"OnTop(mug, {COUNTER})")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path, help="a new folder")
+    dataset, world, rng = parser.parse_args().out, KitchenWorld(ITEMS, SEED), np.random.default_rng(0)
+    (dataset / "images").mkdir(parents=True)
+    spots = np.array(list(world.spots.values()))
+    with (dataset / "labels.jsonl").open("w") as labels:
+        for split, scenes in SPLITS.items():
+            for number, (is_open, place) in enumerate(scenes):
+                shaken = rng.permutation(spots) + rng.uniform(-0.02, 0.02, spots.shape)
+                world.spots, world.places["mug"] = dict(zip(world.items, shaken.tolist(), strict=True)), place
+                world.openings = {DRAWER: is_open * rng.uniform(0.75, 0.95), MICROWAVE: rng.uniform(0, 0.9)}
+                row, facts = saved(world, dataset, f"images/{split}-{number}.png"), world.facts()
+                row["facts"] = {fact: facts[fact] for fact in FACTS}
+                print(json.dumps(row | {"split": split}), file=labels)
+
+
+if __name__ == "__main__":
+    main()
