@@ -59,6 +59,7 @@ def main() -> None:
     makers: dict[str, Callable[..., Subject]] = {
         f"{name}, {way.__name__.lower()}": partial(way, name) for name in options.models for way in ways
     }
+    makers[f"{options.models[0]}, in float32"] = partial(Library, options.models[0], runtime="torch")
     makers |= {name: peer for name, peer in PEERS.items() if name not in options.skip}
     photos, times = photographs(options.dataset), {name: dict[str, list[float]]() for name in makers}
     with ExitStack() as stack:

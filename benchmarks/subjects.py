@@ -57,8 +57,8 @@ class Subject:
 
 
 class Library(Subject):
-    def __init__(self, name: str, photos: Sequence[Photograph], device: str) -> None:
-        self._model = phier.load(name, device)
+    def __init__(self, name: str, photos: Sequence[Photograph], device: str, runtime: str = "auto") -> None:
+        self._model = phier.load(name, device, runtime=runtime)
         for photo in photos:
             self._model.ask(photo.picture, photo.facts(COUNTS[-1]))
 

@@ -10,7 +10,7 @@
 #   implies   further facts about its objects, a and b, that follow from it
 #   single    it holds of one second argument at a time
 #   of        the nouns of what can have a state. Of any other name it is UNKNOWN
-#   words, opposite_words   of a state that is read from an object's looks: see docs/states.md
+#   words, opposite_words   of a state that is read from an object's looks: see docs/queries.md
 #
 # The triplet loss pulls together predicates that few links join. The norm loss puts a predicate further from
 # the centre of the Poincare ball the more ancestors it has. Write each link but `parent` and `also` on either side.

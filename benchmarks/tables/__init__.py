@@ -21,7 +21,11 @@ from benchmarks.tables import (
 )
 from benchmarks.tables.markdown import ROOT
 
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("models/*/README.md")])
+PAGES = sorted(
+    page
+    for pattern in ("*.md", "docs/*.md", "benchmarks/*.md", "config/*.md", "models/*/*.md")
+    for page in ROOT.glob(pattern)
+)
 _PARTS = (
     attributes,
     certifying,

@@ -9,10 +9,15 @@ from benchmarks.tables.markdown import Tables, read, table
 
 MODELS = ("household", "household-fast")
 COUNTS = (1, 10, 100, 1000)
-PEERS = {"bare": "A bare SigLIP pass in torch", "pixel": "The `pixel` encoder", "smolvlm": "SmolVLM-256M"}
+PEERS = {
+    "bare": "A bare pass",
+    "owlvit": "transformers' OWL-ViT with the box rule",
+    "pixel": "The `pixel` encoder",
+    "smolvlm": "SmolVLM-256M",
+}
 
 
-def _times() -> str:
+def _times(result: str) -> str:
     def cell(row: Any, key: str) -> str:
         if key in row.get("extrapolated", ()):
             return f"about {row[key]['median']:,.0f}, extrapolated"
@@ -20,7 +25,7 @@ def _times() -> str:
 
     rows = (
         [PEERS.get(name, name), *(cell(row, f"new {count}") for count in COUNTS), f"{row['gigabytes']:.2f}"]
-        for name, row in read("speed_cpu")["rows"].items()
+        for name, row in read(result)["rows"].items()
     )
     return table(["Facts on a new frame", *(f"{count:,}" for count in COUNTS), "Peak GB"], rows)
 
@@ -48,7 +53,6 @@ def _ratios(library: dict[str, float], service: dict[str, float]) -> dict[str, s
     return {
         "Time for 100 facts ÷ time for one": f"{hundred / library['new 1']:.2f}",
         "Time for 1,000 facts ÷ time for one": f"{library['new 1000'] / library['new 1']:.2f}",
-        "Time for 100 facts, in bare passes": f"{hundred / library['bare']:.2f}",
         "Time for 100 facts ÷ the `pixel` encoder's": f"1/{library['pixel'] / hundred:.0f}",
         "A second call on the frame ÷ the first": f"{library['same 100'] / hundred:.2%}",
         "What the service adds to a second call, for one fact": f"{service['same 1'] - library['same 1']:.1f} ms",
@@ -56,9 +60,7 @@ def _ratios(library: dict[str, float], service: dict[str, float]) -> dict[str, s
         "The same on a new frame (within timing noise)": f"{service['new 100'] - hundred:.0f} ms",
         "The same while a 30 Hz camera shares the cores": f"{service['busy'] - hundred:.0f} ms",
         "An idle node under that camera": f"{service['idle_cores']:.0%} of a core",
-        "The node's peak memory": f"{service['gigabytes']:.2f} GB",
-        "Of that, not mapped from files": f"{service['anonymous_gigabytes']:.2f} GB",
-        "From start to the service appearing": f"{service['start_seconds']:.0f} s",
+        "The node's memory that is not mapped from files": f"{service['anonymous_gigabytes']:.2f} GB",
     }
 
 
@@ -68,16 +70,22 @@ def _stages(library: dict[str, float], service: dict[str, float]) -> dict[str, s
         "detector": "The detector",
         "finding": "Finding 11 objects",
         "facts": "Scoring and answering 100 facts",
-        "new_name_ms": "Encoding a new name, once",
     }
     return {title: f"{library[key]:.0f} ms" for key, title in titles.items()}
 
 
-def _headline(library: dict[str, float], service: dict[str, float]) -> dict[str, str]:
+def _speed(library: dict[str, float], service: dict[str, float]) -> dict[str, str]:
+    def cost(key: str) -> str:
+        return f"{library[key]:.0f} ms, {library[key] / library['bare']:.1f} passes"
+
     return {
-        "One fact on a new 640x480 frame": f"{service['new 1'] / 1000:.2f} s",
-        "100 facts on a new frame": f"{service['new 100'] / 1000:.2f} s",
-        "The same call again on that frame": f"{service['same 100']:.0f} ms",
+        "100 facts on a new frame": cost("new 100"),
+        "The same ÷ transformers' OWL-ViT with the box rule": f"{library['new 100'] / library['owlvit']:.2f}",
+        "The same through the node": f"{service['new 100']:.0f} ms",
+        "That call again, on the same frame": f"{service['same 100']:.0f} ms",
+        "A new name, once": cost("new_name_ms"),
+        "From start to a ready node": f"{service['start_seconds']:.1f} s",
+        "The node's peak memory": f"{service['gigabytes']:.2f} GB",
     }
 
 
@@ -107,9 +115,9 @@ def _soak() -> str:
 
 
 TABLES: Tables = {
-    "times": _times,
+    "times": lambda: _times("speed_cpu"),
+    "speed": lambda: _by_model("Two cores", _speed),
     "ratios": lambda: _by_model("From the medians", _ratios),
     "stages": lambda: _by_model("Stage", _stages),
-    "cost_headline": lambda: _by_model("The node on two CPU cores", _headline),
     "soak": _soak,
 }

@@ -9,7 +9,7 @@ WAYS = {"without_depth": "Colour alone", "depth_lost": "Depth lost", "with_depth
 
 
 def _depth() -> str:
-    result = read("depth_real_tabletop")
+    result = read("depth_household_real_tabletop")
     ways, positions, time = result["answers"]["OnTop"], result["positions"], result["time"]
     facts = "{facts} facts, {true_facts} true".format_map(ways["with_depth"])
     rows = [[f"OnTop ({facts}): {title}", *(ways[way][key] for way in WAYS)] for key, title in SCORES.items()]
@@ -22,7 +22,7 @@ def _depth() -> str:
     rows.append(
         ["Time added with ten objects", "", "", "{added_passes:.2f} bare passes, {added_ms:.0f} ms".format_map(time)]
     )
-    return table([f"`{result['model']}`, {result['frames']} frames", *WAYS.values()], rows)
+    return table([f"{result['frames']} frames", *WAYS.values()], rows)
 
 
 def _checks() -> str:

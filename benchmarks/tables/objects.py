@@ -40,12 +40,10 @@ def _shares(key: str) -> list[dict[str, Any]]:
 
 def headline_rows() -> dict[str, dict[str, float]]:
     taught = read("object_lessons_real_rooms")
-    rows = {"Homes and things: `Visible`": (_shares("present_true")[-1]["share"], _shares("right_true")[-1]["share"])}
-    for key, how in ("untaught", ""), ("three", ", taught from three pictures"), ("all", ", taught from 31"):
-        rows[f"One home: `Visible`{how}"] = taught[key]["visible_recall"], taught[key]["visible_right"]
-    visible = {title: {"recall": recall, "wrong_true_rate": 1 - right} for title, (recall, right) in rows.items()}
-    on_top = read("seeing_household_real_homes")["shares"]["on_top_true"]
-    return visible | {"Homes: `OnTop`": {"recall": on_top["share"]}}
+    rows = {"visible": (_shares("present_true")[-1]["share"], _shares("right_true")[-1]["share"])}
+    rows |= {key: (taught[key]["visible_recall"], taught[key]["visible_right"]) for key in LESSONS}
+    visible = {key: {"recall": recall, "wrong_true_rate": 1 - right} for key, (recall, right) in rows.items()}
+    return visible | {"on_top": {"recall": read("seeing_household_real_homes")["shares"]["on_top_true"]["share"]}}
 
 
 def _seeing() -> str:

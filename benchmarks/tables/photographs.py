@@ -22,29 +22,40 @@ def _rows(model: str, part: str = "states") -> dict[str, Any]:
 
 
 def _headline() -> str:
-    shown = ("Furniture: `OnTop`", "Furniture: `Under`", "Kitchens: `Inside`", "Kitchens: `OnTop`")
-    ours, doors = _rows("household"), read("states_real_doors")["rows"]
-    rows = headline_rows() | {name: ours[name] for name in (*shown, "Rooms: `LeftOf`", "Blocks: `OnTop(block, block)`")}
-    rows["Doors: `Open`, `Closed`"] = doors["untaught"]
-    rows["Doors, taught from ten photographs"] = doors["taught from 5 true and 5 false"]
-    rows["Doors, taught from 120"] = doors["taught from all 120"]
-    tabletop = read("depth_real_tabletop")["answers"]["OnTop"]
-    rows["Tabletop, from colour alone: `OnTop`"] = tabletop["without_depth"]
-    rows["Tabletop, with depth: `OnTop`"] = tabletop["with_depth"]
-    keys = ("recall", "wrong_true_rate", "balanced_accuracy")
+    """Each row has the untaught figures, the taught ones, and what those were taught from."""
+    ours, adapted, seeing = _rows("household"), _rows("household", "adapted"), headline_rows()
+    doors, fruit = (read(f"states_real_{name}")["rows"] for name in ("doors", "fruit"))
+    tabletop, ten = read("depth_household_real_tabletop")["answers"]["OnTop"], "taught from 5 true and 5 false"
+    taught = ("Rooms: `LeftOf`", "Blocks: `Clear(block)`", "Blocks: `OnTop(block, block)`")
+    untaught = ("Furniture: `OnTop`", "Furniture: `Under`", "Kitchens: `Inside`", "Kitchens: `OnTop`")
+    rows: list[tuple[str, Any, Any, str]] = [
+        ("One home: `Visible`", seeing["untaught"], seeing["three"], "3 pictures a name"),
+        ("", {}, seeing["all"], "31 pictures"),
+        ("Doors: `Open`, `Closed`", doors["untaught"], doors[ten], "10"),
+        ("", {}, doors["taught from all 120"], "120"),
+        ("Fruit: `Rotten`", fruit["untaught"], fruit[ten], "10"),
+        *((name, ours[name], adapted[name], "10") for name in taught),
+        ("Many homes: `Visible`", seeing["visible"], {}, ""),
+        ("Many homes: `OnTop`", seeing["on_top"], {}, ""),
+        *((name, ours[name], {}, "") for name in untaught),
+        ("Tabletop: `OnTop`", tabletop["without_depth"], {}, ""),
+        ("The same with depth", tabletop["with_depth"], {}, ""),
+    ]
 
-    def mean(value: Any) -> str:
-        return f"{value['mean'] if isinstance(value, dict) else value:.2f}"
+    def cells(row: Any) -> list[str | None]:
+        values = (row.get(key) for key in ("recall", "wrong_true_rate"))
+        return [None if one is None else f"{one['mean'] if isinstance(one, dict) else one:.2f}" for one in values]
 
-    return table(
-        ["Real photographs", *map(FELT.__getitem__, keys)],
-        ([name, *(mean(row[key]) if key in row else None for key in keys)] for name, row in rows.items()),
-    )
+    header = ["Real photographs", "Untaught: recall", "Wrong TRUE", "Taught: recall", "Wrong TRUE", "Taught from"]
+    return table(header, ([name, *cells(before), *cells(after), lesson] for name, before, after, lesson in rows))
 
 
 def _real_states() -> str:
-    rows = _rows("household") | _rows("household", "renamed")
-    return by_columns("", rows, {"facts": "Facts", "true_facts": "True", **FELT})
+    rule = _rows("household", "box_rule")
+    rows = {
+        name: row | {"rule": rule.get(name, {}).get("balanced_accuracy")} for name, row in _rows("household").items()
+    }
+    return by_columns("", rows, {"facts": "Facts", "true_facts": "True", "rule": "Box rule", **FELT})
 
 
 def _laden() -> str:
@@ -53,17 +64,10 @@ def _laden() -> str:
     return table(["Set", "True `OnTop(a, b)` facts", "Of these, `Clear(b)` is wrongly TRUE"], rows)
 
 
-def _baselines() -> str:
-    parts = {
-        "`household`": _rows("household"),
-        "The box rule": _rows("household", "box_rule"),
-        "SmolVLM-256M": _rows("household", "vlm"),
-    }
-    rows = (
-        [state, *(part.get(state, {}).get("balanced_accuracy") for part in parts.values())]
-        for state in _rows("household")
+def _vision_language() -> str:
+    return by_columns(
+        "SmolVLM-256M", _rows("household", "vlm"), {"facts": "Facts", "balanced_accuracy": "Balanced accuracy"}
     )
-    return table(["Balanced accuracy", *parts], rows)
 
 
 def _other_colours() -> str:
@@ -106,7 +110,8 @@ TABLES: Tables = {
     "headline": _headline,
     "real_states": _real_states,
     "laden": _laden,
-    "real_baselines": _baselines,
+    "real_vlm": _vision_language,
+    "renamed": lambda: by_columns("", _rows("household", "renamed"), FELT),
     "real_adapted": lambda: by_columns("", _rows("household", "adapted"), FELT),
     "fast": lambda: by_columns("", _rows("household-fast"), FELT),
     "other_colours": _other_colours,

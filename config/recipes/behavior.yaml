@@ -1,4 +1,4 @@
-# For frames recorded from OmniGibson's BEHAVIOR scenes with phier.omnigibson.Recorder; see docs/importing.md.
+# For frames recorded from OmniGibson's BEHAVIOR scenes with phier.omnigibson.Recorder; see docs/training.md.
 # The paper's own model, which needs no masks, is the recipe `paper` with --data.
 format_version: 1
 dataset: data/behavior

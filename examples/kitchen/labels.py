@@ -13,8 +13,9 @@ from examples.kitchen.lesson import DRAWER, MICROWAVE, saved
 from examples.kitchen.robot import COUNTER, ITEMS
 from phier.sim.kitchen_world import KitchenWorld
 
-SHUT, OPEN, STOWED = (False, COUNTER), (True, COUNTER), (True, DRAWER)  # whether the drawer is open; the mug's place
-SPLITS = {"train": [SHUT] * 5 + [OPEN] * 2 + [STOWED] * 3, "test": [SHUT] * 14 + [OPEN] * 2 + [STOWED] * 14}
+# Whether the drawer is open, and the mug's place.
+SHUT, OPEN, STOWED, HIDDEN = (False, COUNTER), (True, COUNTER), (True, DRAWER), (False, DRAWER)
+SPLITS = {"train": [SHUT] * 3 + [OPEN] * 2 + [STOWED] * 5 + [HIDDEN] * 2, "test": [SHUT] * 14 + [STOWED] * 14}
 FACTS = (f"Open({DRAWER})", f"Inside(mug, {DRAWER})", f"OnTop(mug, {COUNTER})")
 
 
@@ -30,8 +31,9 @@ def main() -> None:
                 shaken = rng.permutation(spots) + rng.uniform(-0.02, 0.02, spots.shape)
                 world.spots, world.places["mug"] = dict(zip(world.items, shaken.tolist(), strict=True)), place
                 world.openings = {DRAWER: is_open * rng.uniform(0.75, 0.95), MICROWAVE: rng.uniform(0, 0.9)}
+                world.arm = rng.uniform(0.1, 1) if (is_open, place) == HIDDEN else None  # which passes for a mug
                 row, facts = saved(world, dataset, f"images/{split}-{number}.png"), world.facts()
-                row["facts"] = {fact: facts[fact] for fact in FACTS}
+                row["facts"] = {fact: facts[fact] for fact in FACTS if row["boxes"]["mug"] or "mug" not in fact}
                 print(json.dumps(row | {"split": split}), file=labels)
 
 

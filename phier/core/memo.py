@@ -13,7 +13,7 @@ Value = TypeVar("Value")
 
 def once(kept: dict[Key, Value], keys: Sequence[Key], compute: Callable[[list[Key]], Iterable[Value]]) -> list[Value]:
     """Those that are not yet kept are computed in one batch."""
-    if new := [key for key in dict.fromkeys(keys) if key not in kept]:
+    if new := list(dict.fromkeys(key for key in keys if key not in kept)):
         kept.update(zip(new, compute(new), strict=True))
     return [kept[key] for key in keys]
 

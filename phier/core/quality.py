@@ -1,6 +1,6 @@
 """Whether a frame is too spoilt to answer from. It reads pixels alone, with no model and no earlier frame.
 
-Levels are of 255. The limits were chosen on the train and val photographs of docs/spoilt_frames.md.
+Levels are of 255. The limits were chosen on the train and val photographs of benchmarks/README.md.
 """
 
 from __future__ import annotations

@@ -8,7 +8,7 @@ from phier.predicates.states import States
 from phier.pretrained.vit import LEARNER
 from phier.runtime.model import Model
 
-MEASURED = {"Open": ("open", "closed")}  # with these words, and SigLIP: see docs/states.md
+MEASURED = {"Open": ("open", "closed")}  # with these words, and SigLIP: see benchmarks/README.md
 
 
 def add_states(model: Model, hierarchy: Hierarchy) -> Model:

@@ -29,11 +29,12 @@ def middle(box: np.ndarray) -> np.ndarray:
     return np.asarray((box[:2] + box[2:]) / 2)
 
 
-def gap(box: np.ndarray, other: np.ndarray) -> float:
-    """Negative if they overlap."""
-    return float(np.maximum(box[:2] - other[2:], other[:2] - box[2:]).max())
+def gap(boxes: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """For (..., 4) boxes. Negative where they overlap."""
+    return np.asarray(np.maximum(boxes[..., :2] - other[2:], other[:2] - boxes[..., 2:]).max(-1))
 
 
-def are_apart(box: np.ndarray, other: np.ndarray, share: float) -> bool:
+def are_apart(boxes: np.ndarray, other: np.ndarray, share: float) -> np.ndarray:
     """By more than this share of the smaller one's size."""
-    return bool(gap(box, other) > share * min((one[2:] - one[:2]).mean() for one in (box, other)))
+    sizes = ((one[..., 2:] - one[..., :2]).mean(-1) for one in (boxes, other))
+    return np.asarray(gap(boxes, other) > share * np.minimum(*sizes))

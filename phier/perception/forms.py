@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Container
-from functools import cached_property
+from collections.abc import Callable, Collection, Container
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from phier.core.errors import ConfigError
@@ -13,6 +13,7 @@ from phier.core.query import name_key, name_words
 from phier.core.settings import Settings, read_yaml
 
 FORMAT_VERSION = 1
+KEPT_NAMES = 1024
 NO_FORM = 0  # the others count from 1, in the order of their list
 SURFACES = ("floor", "rug", "table", "counter")
 OPENING = ("cabinet", "drawer", "appliance")
@@ -37,7 +38,12 @@ class Forms(Settings):
         return ["", *self.forms][self.of(name)]
 
     def of(self, name: str) -> int:
-        return self._index.get(noun_of(name, self._index), NO_FORM)
+        return self._remembered(name)
+
+    @cached_property
+    def _remembered(self) -> Callable[[str], int]:
+        index = self._index
+        return lru_cache(KEPT_NAMES)(lambda name: index.get(noun_of(name, index), NO_FORM))
 
     @property
     def nouns(self) -> Collection[str]:

@@ -44,9 +44,12 @@ class RefutedScorer(Scorer):
 
     def score(self, scene: Scene, groups: Sequence[Group]) -> list[Score]:
         scores = self.scorer.score(scene, groups)
-        for row, (score, objects) in enumerate(zip(scores, groups, strict=True)):
-            others = self.refuters(scene, objects) if score.logit > 0 else ()
-            found = (one.score(scene, [group])[0] for one, group in others)
-            if against := [one.logit for one in found if one.truth is Truth.TRUE]:
-                scores[row] = score._replace(logit=-max(against))
-        return scores
+        asked: dict[Scorer, list[tuple[int, Group]]] = {}  # so that each refuter scores one batch
+        for row in (row for row, score in enumerate(scores) if score.logit > 0):
+            for refuter, group in self.refuters(scene, groups[row]):
+                asked.setdefault(refuter, []).append((row, group))
+        against: dict[int, list[float]] = {}
+        for refuter, facts in asked.items():
+            for (row, _), found in zip(facts, refuter.score(scene, [group for _, group in facts]), strict=True):
+                against.setdefault(row, []).extend([found.logit] * (found.truth is Truth.TRUE))
+        return [one._replace(logit=-max(against[row])) if against.get(row) else one for row, one in enumerate(scores)]

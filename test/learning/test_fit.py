@@ -70,7 +70,7 @@ def test_the_chances_are_fitted_to_the_labels_whatever_they_were(household):
         return fit_seeing(model, [samples], chances.nouns).info
 
     absent = {"cat", "bed", "sofa", "person", "banana", "bottle", "chair", "sink"}
-    samples = [replace(one, absent=absent) for one in read_dataset(CALVIN_FRAMES)[:3]]
+    samples = [replace(one, absent=absent) for one in read_dataset(CALVIN_FRAMES)[:5]]
     strict, lax = fitted(-5.0), fitted(5.0)
     assert strict.finding == lax.finding != household.info.finding
     assert strict.training["seeing"]["absent_seen"] < strict.training["seeing"]["present_seen"]

@@ -119,7 +119,7 @@ def test_a_still_scene_with_noise_costs_no_further_pass(new_model):
     for step in range(20):
         noisy = (picture + rng.normal(0, 6, picture.shape)).clip(0, 255).astype(np.uint8)
         assert truth(stream.look(noisy, time=step / 5).ask(LEFT)) is Truth.TRUE
-    assert (len(model.passes), len(model.perceiver.detectors["proposals"].frames)) == (1, 1)
+    assert (len(model.passes), len(model.perceiver.detectors["proposals"].frames)) == (0, 1)
 
 
 def test_the_caller_may_reuse_its_array_and_change_its_size(film):

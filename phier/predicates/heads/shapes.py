@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 import torch
@@ -41,14 +42,24 @@ class ShapeHead(Head):
     def pairs(self, scene: Scene, states: Sequence[State]) -> list[float]:
         """From the two objects alone. A fact loses as much as its rival is ahead of it."""
 
-        def compute(new: list[State]) -> list[float]:
+        def alone(new: list[State]) -> list[float]:
             return list((self._classified(scene, new) / self.relations.temperature).tolist())
 
-        kept, found = scene.kept((self, "pairs")), [state for state in states if NOWHERE not in state.objects]
-        rivals = [State(self.relations.rivals.get(one.predicate, one.predicate), one.objects) for one in found]
-        once(kept, [*found, *rivals], compute)
-        logits = {own: kept[own] - max(kept[rival] - kept[own], 0) for own, rival in zip(found, rivals, strict=True)}
-        return [logits.get(state, self._priors[state.predicate]) for state in states]
+        def compute(new: list[State]) -> Iterator[float]:
+            placed = [all(one is not NOWHERE for one in state.objects) for state in new]
+            found, rivals = list(compress(new, placed)), self.relations.rivals
+            both = (
+                State(name, one.objects)
+                for one in found
+                for name in (one.predicate, rivals.get(one.predicate, one.predicate))
+            )
+            logits = iter(once(scene.kept((self, "alone")), list(both), alone))
+            rivalled = (own - max(rival - own, 0) for own, rival in zip(logits, logits, strict=True))
+            return (
+                next(rivalled) if own else self._priors[one.predicate] for one, own in zip(new, placed, strict=True)
+            )
+
+        return once(scene.kept((self, "pairs")), states, compute)
 
     def band(self, scene: Scene, state: State, places: Group) -> Band:
         return self.relations.band

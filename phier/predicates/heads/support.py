@@ -7,6 +7,7 @@ that nothing else carries or holds its object, and Clear, Lifted and Holding fol
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -49,9 +50,9 @@ class SupportHead(ShapeHead):
             logits = dict(zip(pairs, self.pairs(scene, touching), strict=True))
             logits |= {one: self._support.cut_off for one in pairs if self._is_cut_off(scene, one)}
             inquiries = {one: self._inquiries(scene, one, logits.get(one, 0.0)) for one in new}
-            self.pairs(scene, [pair for some in inquiries.values() for one in some for pair in one.pairs])
+            found = iter(self.pairs(scene, [pair for some in inquiries.values() for one in some for pair in one.pairs]))
             for state, some in inquiries.items():
-                bounds = [_logit(one.chance(np.array(self.pairs(scene, one.pairs)))) for one in some]
+                bounds = [_logit(one.chance(np.fromiter(found, float, len(one.pairs)))) for one in some]
                 logits[state] = min([*bounds, *([logits[state]] if state in logits else ())], default=0.0)
             return [logits[state] for state in new]
 
@@ -167,7 +168,8 @@ class SupportHead(ShapeHead):
         """The other things that are near enough to touch it."""
         box, reach = scene.box(instance), self._support.reach
         if instance not in (kept := scene.kept((self, "beside"))):
-            near = (one for one in scene.things() if not are_apart(scene.box(one), box, reach))
+            boxes = np.array(list(map(scene.box, things := scene.things()))).reshape(-1, 4)
+            near = compress(things, ~are_apart(boxes, box, reach))
             kept[instance] = [one for one in near if not scene.are_one(one, instance)]
         return list(kept[instance])
 
