@@ -1,4 +1,4 @@
-"""Two requests to glibc's allocator. With another C library they do nothing."""
+"""Requests to glibc's allocator. With another C library they do nothing."""
 
 from __future__ import annotations
 
@@ -20,5 +20,10 @@ def keep_freed_buffers() -> None:
 def trim_heap() -> None:
     """Converting or adapting a model leaves hundreds of megabytes of holes in the heap, which glibc would keep."""
     gc.collect()
+    return_holes()
+
+
+def return_holes() -> None:
+    """Frames of many sizes and lifetimes leave holes too, and in time each page of the heap has been written to."""
     if _glibc:
         _glibc.malloc_trim(0)

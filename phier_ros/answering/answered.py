@@ -11,6 +11,7 @@ from phier_ros.inputs.frames import SECOND, Frame
 from phier_ros.inputs.snapshot import Snapshot
 
 MAX_BYTES, MAX_FRAMES = 64 * 2**20, 500  # of calls, and as much again of watches
+WATCHED_SECONDS = 120  # for which a watch's frames are kept, since those come without end
 
 
 class Kept(NamedTuple):
@@ -31,7 +32,8 @@ class AnsweredFrames:
             if not any(one.camera == camera and one.frame.arrival == frame.arrival for one in kept):
                 kept.append(_bare(camera, frame))
         size = sum(one.size for one in kept)
-        while size > MAX_BYTES:
+        oldest = kept[-1].frame.arrival.steady - WATCHED_SECONDS * SECOND if watched and kept else 0
+        while size > MAX_BYTES or (kept and kept[0].frame.arrival.steady < oldest):
             size -= kept.popleft().size
         self._kept[watched] = kept
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from phier.runtime.heap import trim_heap
+from phier.runtime.heap import return_holes, trim_heap
 from phier_ros.common.parameters import NodeSettings
 from phier_ros.inputs.frames import SECOND, Frame
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from phier.runtime.view import View
 
 COMPARED = 3  # of a camera's searched frames, the last so many are held against the certified ones
+TIDY_EVERY = 20  # searches
 
 Ids = dict[str, "Register"]  # by camera. They outlast the models and the node's activations
 
@@ -72,6 +73,8 @@ class Streams:
         view = stream.look(frame.picture, frame.objects, **frame.geometry, time=taken)
         if stream.searches > searches:
             self.searches, self.search_seconds = self.searches + 1, time.monotonic() - start
+            if self.searches % TIDY_EVERY == 0:
+                return_holes()
             if (certificate := model.info.certificate) and certificate.looks:
                 last = (*self.alike.get(camera, ()), certificate.looks.fit(view.scene.frame.pooled))
                 self.alike = self.alike | {camera: last[-COMPARED:]}
