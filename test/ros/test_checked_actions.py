@@ -119,3 +119,7 @@ def test_the_store_of_frames_is_bounded_and_no_watch_pushes_out_a_call_s(monkeyp
     assert list(filter(finds, range(9))) == [2, 3, 7, 8]
     keep(8, False, shade=1)
     assert not finds(8)  # since two pictures have that stamp
+    monkeypatch.setattr(answered, "WATCHED_SECONDS", 0)
+    for watched in (False, True):
+        keep(9, watched, shade=2)
+    assert (finds(7), finds(8), finds(9)) == (False, True, True)  # that 8 is the call's
