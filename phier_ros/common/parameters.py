@@ -89,6 +89,9 @@ class NodeSettings(Settings):
     given_names: list[str] = Field(
         [], max_length=MAX_NAMES, description="Names that only your detector looks for: absent unless it sends them."
     )
+    given_min_score: float = Field(
+        0.25, ge=0, allow_inf_nan=False, description="Your detector's objects count as certain from this score on."
+    )
     given_classes: list[str] = Field(
         [], description="Your detector's class names, in order from 0, if it sends their numbers."
     )

@@ -39,6 +39,8 @@ def read_objects(message: Any, width: int, height: int, settings: NodeSettings) 
         raise RequestError(f"there are more than {MAX_MASKS} masks, which is the limit. Give fewer, or boxes")
 
     def outline(instance: Any) -> Outline | None:
+        if _is_weak(instance.score, settings):
+            return None
         if instance.mask:
             return mask if (mask := whole_mask(instance, width, height)).any() else None
         box = instance.box.tolist()
@@ -55,7 +57,8 @@ def read_detections(message: Any, width: int, height: int, settings: NodeSetting
     canvas = size if size.all() else camera
     scale = _scale(canvas, camera, settings.given_fit)
     for detection in (one for one in message.detections if one.results):
-        written = max(detection.results, key=lambda result: result.hypothesis.score).hypothesis.class_id
+        best = max((result.hypothesis for result in detection.results), key=lambda hypothesis: hypothesis.score)
+        written = best.class_id
         name, corners = _name(written, settings.given_names, settings), _corners(detection.bbox)
         if _NUMBER.fullmatch(written) and name != written and not settings.given_size:
             raise RequestError(
@@ -68,7 +71,8 @@ def read_detections(message: Any, width: int, height: int, settings: NodeSetting
                 f"{canvas[0]} x {canvas[1]}. Set given_size to the detector's width and height, or [1, 1] for shares"
             )
         box = ((corners - canvas / 2) * scale + camera / 2).clip(0, camera).ravel().tolist()
-        found.append((name, box if box[2] - box[0] >= 1 and box[3] - box[1] >= 1 else None))
+        counts = min(box[2] - box[0], box[3] - box[1]) >= 1 and not _is_weak(best.score, settings)
+        found.append((name, box if counts else None))
     # What a cropped picture lacks may stand beside the crop.
     return _by_name(settings.given_names if (canvas * scale >= camera * (1 - SAME_SHAPE)).all() else (), found)
 
@@ -94,6 +98,11 @@ def _corners(box: Any) -> np.ndarray:
     return np.array([[middle.x - across, middle.y - down], [middle.x + across, middle.y + down]])
 
 
+def _is_weak(score: float, settings: NodeSettings) -> bool:
+    """A score of 0 is one that the detector did not fill in."""
+    return score != 0 and not score >= settings.given_min_score
+
+
 def _is_in_shares(corners: np.ndarray) -> bool:
     return bool((corners[0] < corners[1]).all() and (corners[1] <= 1).all() and (corners % 1).any())
 
@@ -116,7 +125,7 @@ def _name(written: str, sought: Collection[str], settings: NodeSettings) -> str:
 
 
 def _by_name(sought: Iterable[str], found: Iterable[tuple[str, Outline | None]]) -> Given:
-    """A name whose only outlines are empty is left to the node: the detector has not said that it is absent."""
+    """A name whose only outlines are empty or weak is left to the node: the detector has not said that it is absent."""
     given: Given = {}
     mentioned = set()
     for name, outline in found:
@@ -124,7 +133,7 @@ def _by_name(sought: Iterable[str], found: Iterable[tuple[str, Outline | None]])
         if name and outline is not None:
             given.setdefault(name, []).append(outline)
         else:
-            _warn_once(f"left out an empty box of {name:.40}" if name else "left out an object with no name")
+            _warn_once(f"left out an empty or weak box of {name:.40}" if name else "left out an object with no name")
     return {name: [] for name in map(as_name, sought) if name and name_key(name) not in mentioned} | given
 
 

@@ -13,9 +13,9 @@ from phier_ros.inputs.detector_messages import read_detections, read_objects
 CLASSES = ["person", "cup", "tv/monitor"]
 
 
-def detection(class_id, x0, y0, x1, y1):
+def detection(class_id, x0, y0, x1, y1, score=0.9):
     middle = Fields(position=Fields(x=(x0 + x1) / 2, y=(y0 + y1) / 2), theta=0.0)
-    results = [Fields(hypothesis=Fields(class_id=class_id, score=0.9))]
+    results = [Fields(hypothesis=Fields(class_id=class_id, score=score))]
     return Fields(results=results, bbox=Fields(center=middle, size_x=x1 - x0, size_y=y1 - y0))
 
 
@@ -65,3 +65,21 @@ def test_an_empty_box_or_an_odd_class_fails_no_frame_and_makes_nothing_absent():
     assert read(*sent, ("cup", 0, 0, math.nan, 9), given_names=names) == expected
     message = Objects(instances=[Instance(name=name, box=list(map(float, box))) for name, *box in sent])
     assert read_objects(message, 1280, 720, NodeSettings(given_names=names)) == expected
+
+
+@pytest.mark.parametrize(
+    ("scores", "settings", "count"),
+    [
+        ([0.9, 0.1], {}, 1),
+        ([0.1], {}, None),
+        ([math.nan], {}, None),
+        ([0.0], {}, 1),
+        ([0.1], {"given_min_score": 0}, 1),
+    ],
+)
+def test_a_weak_detection_says_neither_that_the_object_is_there_nor_that_it_is_absent(scores, settings, count):
+    settings, box = settings | {"given_names": ["cup"]}, [10.0, 10.0, 90.0, 90.0]
+    objects = Objects(instances=[Instance(name="cup", box=box, score=one) for one in scores])
+    expected = {"cup": [box] * count} if count else {}
+    assert read(*(("cup", *box, one) for one in scores), **settings) == expected
+    assert read_objects(objects, 1280, 720, NodeSettings(**settings)) == expected
