@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import time
 from dataclasses import asdict
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,26 +16,30 @@ import phier.planning
 from benchmarks.record import RESULTS, write_result
 from examples.blocks.episode import TOPICS, Episode
 from examples.blocks.executive import BINDINGS, DOMAIN
-from examples.rig import running_node
+from examples.blocks.lesson import write_lesson
+from examples.rig import Rig, running_node, taught_node
 from phier.core.query import Fact
 from phier.data.cache import cached_frames
 from phier.data.dataset import Sample, read_dataset
 from phier.predicates.decide.fuse import fuse
 
-PROBLEMS = 30
+PROBLEMS = 10
 
 
 def closed_loop(model: str, first_seed: int, count: int) -> dict[str, object]:
     """Problem i has 3 + i % 3 blocks."""
-    episodes = []
-    with running_node(model, TOPICS) as rig:
-        for seed in range(first_seed, first_seed + count):
-            start, blocks = time.monotonic(), 3 + seed % 3
-            outcome = Episode(rig, blocks, seed, lambda *_: None).run()
-            episodes.append(
-                {"seed": seed, "blocks": blocks, **asdict(outcome), "seconds": round(time.monotonic() - start)}
-            )
-            print(episodes[-1], flush=True)
+
+    def episode(rig: Rig, seed: int) -> dict[str, object]:
+        outcome = Episode(rig, 3 + seed % 3, seed, lambda *_: None).run()
+        print(seed, outcome, flush=True)
+        return {"seed": seed, "blocks": 3 + seed % 3, **asdict(outcome)}
+
+    episodes: dict[str, list[dict[str, object]]] = {"untaught": [], "taught": []}
+    for seed in range(first_seed, first_seed + count):
+        with running_node(model, TOPICS) as rig:
+            episodes["untaught"].append(episode(rig, seed))
+        with taught_node(model, TOPICS, partial(write_lesson, 3 + seed % 3, seed)) as rig:
+            episodes["taught"].append(episode(rig, seed))
     return {"episodes": episodes}
 
 

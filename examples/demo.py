@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import argparse
 import sys
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from examples.blocks import episode as blocks
+from examples.blocks import lesson as blocks_lesson
 from examples.kitchen import episode as kitchen
-from examples.kitchen.lesson import write_lesson
+from examples.kitchen import lesson as kitchen_lesson
 from examples.kitchen.robot import Robot
-from examples.rig import running_node
+from examples.rig import taught_node
 from phier import PhierError
 
 LINES, LINE = 4, 20  # of the story, under the pictures; pixels a line
@@ -40,20 +41,12 @@ def draw(pictures: list[np.ndarray], story: list[str]) -> Image.Image:
 
 
 def put_away(seed: int, report: blocks.Report) -> bool:
-    with TemporaryDirectory() as folder:
-        write_lesson(seed, Path(folder) / "examples")
-        with running_node("household", kitchen.TOPICS, teaching="true", teaching_folder=folder) as rig:
-            print(
-                "First the node is taught this kitchen, from six other pictures with the simulator's boxes and labels."
-            )
-            print((lesson := rig.client.adapt()).message, end="\n\n", flush=True)
-            if lesson.error_code:
-                sys.exit("the demo cannot go on")
-            return kitchen.Episode(rig, Robot(seed, BOTCHED), report).run().reached
+    with taught_node("household", kitchen.TOPICS, partial(kitchen_lesson.write_lesson, seed)) as rig:
+        return kitchen.Episode(rig, Robot(seed, BOTCHED), report).run().reached
 
 
 def build_tower(height: int, seed: int, report: blocks.Report) -> bool:
-    with running_node("household", blocks.TOPICS) as rig:
+    with taught_node("household", blocks.TOPICS, partial(blocks_lesson.write_lesson, height, seed)) as rig:
         return blocks.Episode(rig, height, seed, report).run().reached
 
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -95,3 +95,16 @@ def running_node(model: str, topics: Sequence[str] = ("/image",), rate: float = 
             rig.cameras.close()
             rig.client.close()
             rclpy.try_shutdown()
+
+
+@contextmanager
+def taught_node(model: str, topics: Sequence[str], write_lesson: Callable[[Path], None]) -> Iterator[Rig]:
+    """`write_lesson` makes a dataset in the folder that it is given."""
+    with TemporaryDirectory() as folder:
+        write_lesson(Path(folder) / "examples")
+        with running_node(model, topics, teaching="true", teaching_folder=folder) as rig:
+            print("First the node is taught this place, from six other scenes with the simulator's boxes and labels.")
+            print((lesson := rig.client.adapt()).message, end="\n\n", flush=True)
+            if lesson.error_code:
+                sys.exit("the node could not be taught")
+            yield rig

@@ -10,7 +10,7 @@ from phier.planning import Verdict
 
 COUNTS = {
     "reached": "Goal reached",
-    "believed": "Believed to be reached",
+    "false_belief": "Wrongly believed to be",
     "disturbed": "Disturbed",
     "actions": "Actions",
     "impossible_actions": "Of these, impossible",
@@ -38,10 +38,12 @@ MANY = {
 
 
 def _closed_loop() -> str:
-    episodes = read("planning_closed_loop")["episodes"]
-    groups = {size: [one for one in episodes if one["blocks"] == size] for size in (3, 4, 5)} | {"All": episodes}
-    rows = ([name, len(group), *(sum(one[key] for one in group) for key in COUNTS)] for name, group in groups.items())
-    return table(["Blocks", "Problems", *COUNTS.values()], rows)
+    def row(name: str, episodes: list[dict[str, Any]]) -> list[object]:
+        marked = [one | {"false_belief": one["believed"] and not one["reached"]} for one in episodes]
+        return [name.capitalize(), len(marked), *(sum(one[key] for one in marked) for key in COUNTS)]
+
+    groups = read("planning_closed_loop")["episodes"]
+    return table(["", "Problems", *COUNTS.values()], (row(*one) for one in groups.items()))
 
 
 def _kitchens() -> dict[str, list[dict[str, Any]]]:

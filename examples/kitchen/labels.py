@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from examples.kitchen.film import SEED
-from examples.kitchen.lesson import DRAWER, MICROWAVE, saved
+from examples.kitchen.lesson import DRAWER, MICROWAVE
 from examples.kitchen.robot import COUNTER, ITEMS
+from examples.labelled import saved
 from phier.sim.kitchen_world import KitchenWorld
 
 # Whether the drawer is open, and the mug's place.
@@ -32,7 +33,8 @@ def main() -> None:
                 world.spots, world.places["mug"] = dict(zip(world.items, shaken.tolist(), strict=True)), place
                 world.openings = {DRAWER: is_open * rng.uniform(0.75, 0.95), MICROWAVE: rng.uniform(0, 0.9)}
                 world.arm = rng.uniform(0.1, 1) if (is_open, place) == HIDDEN else None  # which passes for a mug
-                row, facts = saved(world, dataset, f"images/{split}-{number}.png"), world.facts()
+                pixels, _, shown = world.render()
+                row, facts = saved(pixels, shown, dataset, f"images/{split}-{number}.png"), world.facts()
                 row["facts"] = {fact: facts[fact] for fact in FACTS if row["boxes"]["mug"] or "mug" not in fact}
                 print(json.dumps(row | {"split": split}), file=labels)
 

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import Any
-
-from PIL import Image
 
 from examples.kitchen.robot import CONTAINERS, COUNTER, Robot
-from phier.sim.kitchen_world import KitchenWorld
+from examples.labelled import saved
 
 DRAWER, MICROWAVE = "drawer", "microwave"
 OPEN = 0.85  # of the way
@@ -34,12 +31,6 @@ def write_lesson(seed: int, dataset: Path) -> None:
             world.openings = {one: OPEN * (one in opened) for one in CONTAINERS}
             world.places |= zip(world.items, places, strict=False)
             facts = {f"Open({one})": one in opened for one in CONTAINERS}
-            print(json.dumps(saved(world, dataset, f"images/lesson-{number}.png") | {"facts": facts}), file=labels)
-
-
-def saved(world: KitchenWorld, dataset: Path, image: str) -> dict[str, Any]:
-    """Write its picture, and return the dataset's row, with all the boxes."""
-    picture = world.render()
-    Image.fromarray(picture.pixels).save(dataset / image)
-    boxes = {name: [Image.fromarray(mask).getbbox()] if mask.any() else [] for name, mask in picture.shown.items()}
-    return {"image": image, "boxes": boxes}
+            pixels, _, shown = world.render()
+            row = saved(pixels, shown, dataset, f"images/lesson-{number}.png")
+            print(json.dumps(row | {"facts": facts}), file=labels)

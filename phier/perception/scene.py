@@ -115,7 +115,10 @@ class Scene:
 
     def everything(self) -> list[Instance]:
         """Of all the names that the detectors know of themselves. A thing has the name that it likeliest is."""
-        offered = [(name, detector) for detector in self._detectors for name in detector.in_view(self.frame)]
+        return self._known_to(self._detectors)
+
+    def _known_to(self, detectors: Iterable[Detector]) -> list[Instance]:
+        offered = [(name, detector) for detector in detectors for name in detector.in_view(self.frame)]
         self.look_for(name for name, _ in offered)
         ranks = {name: not detector.comes_first for name, detector in reversed(offered)}
         found = (one for name in ranks for one in self.instances(name) if self.is_visible(one))
@@ -134,12 +137,12 @@ class Scene:
         return Instance(term.name, term.id or UNLISTED, 0.0, NOWHERE.box, NOWHERE.make_mask, places=((NOWHERE, 1.0),))
 
     def things(self) -> list[Instance]:
-        """All that was given, and all else that may be in view. Each one's score is the chance that it is a thing."""
+        """All that was given or taught, and all else that may be in view. A score is the chance that it is a thing."""
         if not (kept := self.kept(ANYTHING)):
-            self.look_for([*self.given, *[ANYTHING] * bool(self.finding.things)])
-            given = [one for name in self.given for one in self.instances(name)]
+            named = self._known_to(one for one in self._detectors if one.comes_first)
+            self.look_for([ANYTHING] * bool(self.finding.things))
             found = self._found[ANYTHING][1] if self.finding.things else []
-            kept[ANYTHING] = given + [one for one in found if not any(self.are_one(one, own) for own in given)]
+            kept[ANYTHING] = named + [one for one in found if not any(self.are_one(one, own) for own in named)]
         return list(kept[ANYTHING])
 
     def are_one(self, first: Instance, second: Instance) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from phier.sim.kit.paint import any_surface, coloured, pick, wood
 from phier.sim.kit.sensor import expose
 from phier.sim.kit.shading import shade
 from phier.sim.kit.shapes import Layout
-from phier.sim.kit.stage import Stage
+from phier.sim.kit.stage import Stage, shown
 
 BLOCK_COLOURS = ("red", "green", "blue", "yellow", "purple", "orange")
 SPACING = 1.65 * SIDE  # of the places on the table, which stand in a row
@@ -83,14 +84,19 @@ class BlocksWorld:
 
     def render(self) -> list[np.ndarray]:
         """A picture from each camera."""
-        stage, things, pictures = Stage(), self._layout().things, []
+        return [pixels for pixels, _ in self.labelled()]
+
+    def labelled(self) -> list[tuple[np.ndarray, dict[str, np.ndarray]]]:
+        """Those pictures, each with an (H, W) bool mask for every name. The gripper is there only while it holds."""
+        stage, layout, pictures = Stage(), self._layout(), []
+        things = [replace(one, name="gripper") if one is layout.gripper else one for one in layout.things]
         stage.show(things)
         paints = [*(part.paint for thing in things for part in thing.parts), self._sky]
         for index, camera in enumerate(self.cameras):
             lighting, sensor = (np.random.default_rng([self._seed, index, part]) for part in range(2))
-            pictures.append(
-                expose(shade(stage.sim, camera, camera.shoot(stage.sim, PLAIN_LIGHT), paints, lighting), sensor)
-            )
+            shot = camera.shoot(stage.sim, PLAIN_LIGHT)
+            pixels = expose(shade(stage.sim, camera, shot, paints, lighting), sensor)
+            pictures.append((pixels, shown(things, shot.body)))
         return pictures
 
     def _nudge(self) -> np.ndarray:

@@ -14,7 +14,7 @@ from phier.sim.kit.facts import all_facts
 from phier.sim.kit.paint import any_surface, coloured
 from phier.sim.kit.shading import GAMMA, shade
 from phier.sim.kit.shapes import Layout, Thing, cylinder
-from phier.sim.kit.stage import Stage
+from phier.sim.kit.stage import Stage, shown
 from phier.sim.kit.units import DEPTH, Style
 
 ITEMS: dict[str, Callable[[np.random.Generator], Thing]] = {
@@ -90,10 +90,9 @@ class KitchenWorld:
         light = shade(stage.sim, self.camera, shot, [*paints, self._sky], np.random.default_rng([self._seed, 0]))
         levels = 255 * np.tanh(light.clip(0) * 0.3 / light.mean()) ** (1 / GAMMA)
         pixels = (levels + self._noise.normal(0, NOISE, levels.shape)).clip(0, 255).astype(np.uint8)
-        owners = np.array([*(index for index, one in enumerate(things) for _ in one.parts), -1])[shot.body]
         ahead = self.camera.target - self.camera.eye
         depth = ((shot.points - self.camera.eye) @ ahead / np.linalg.norm(ahead)).astype(np.float32)
-        return Picture(pixels, depth, {one.name: owners == index for index, one in enumerate(things) if one.name})
+        return Picture(pixels, depth, shown(things, shot.body))
 
     def _container(self, name: str) -> Thing:
         rng, opening = np.random.default_rng([self._seed, 2]), self.openings[name]

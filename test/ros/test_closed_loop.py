@@ -37,7 +37,8 @@ def test_the_scene_allows_only_what_the_domain_does_and_is_judged_by_contacts():
     ("flags", "story"),
     [
         ([], PUT_AWAY + r".*\(shut [^\n]*effects 2/2 seen.*goal: fetch.*\(open-up .*\(fetch "),
-        (["--blocks", "4"], r"plan 1.*preconditions.*knocked off.*surprise.*plan 2"),
+        # Here a block is held just above the table, and only the taught gripper tells that it does not rest there.
+        (["--blocks", "4", "--seed", "7"], r"^(?!.*it failed).*plan 1.*knocked off.*surprise.*plan 2.*\(pick-up "),
     ],
     ids=["kitchen", "blocks"],
 )

@@ -38,6 +38,12 @@ def _apart(first: np.ndarray, second: np.ndarray) -> float:
     return math.hypot(*(max(a0[axis] - b1[axis], b0[axis] - a1[axis], 0) for axis in range(3)))
 
 
+def shown(things: Sequence[Thing], bodies: np.ndarray) -> dict[str, np.ndarray]:
+    """A mask for each named thing on a stage, from the body that each pixel shows."""
+    owners = np.array([*(index for index, one in enumerate(things) for _ in one.parts), -1])[bodies]
+    return {one.name: owners == index for index, one in enumerate(things) if one.name}
+
+
 class Stage:
     """One at a time in a process: a new stage clears the last."""
 
