@@ -70,7 +70,12 @@ class Instance:
         return str(self.term)
 
     def __hash__(self) -> int:
-        return hash((self.name, self.id, self.box))
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """A frame's answers ask for it tens of thousands of times."""
+        return hash((self.id, self.box))
 
 
 Group = tuple[Instance, ...]  # the objects of one fact

@@ -41,7 +41,7 @@ class Candidates:
         colours = ((shares + colouring.colour_floor) / pars).log().T
         return Candidates(boxes, pool(boxes, semantic, 1 / 3, 0.035), colours)
 
-    @property
+    @cached_property
     def areas(self) -> Tensor:
         return (self.boxes[:, 2:] - self.boxes[:, :2]).prod(1).clamp_min(1e-4)
 

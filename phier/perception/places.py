@@ -30,7 +30,8 @@ def nestings(boxes: Tensor, others: Tensor) -> Tensor:
 
 
 def shared_area(boxes: Tensor, others: Tensor) -> Tensor:
-    return _area(torch.cat([boxes[..., :2].maximum(others[..., :2]), boxes[..., 2:].minimum(others[..., 2:])], -1))
+    (x0, y0, x1, y1), (left, top, right, bottom) = (one.movedim(-1, 0).contiguous() for one in (boxes, others))
+    return (x1.minimum(right) - x0.maximum(left)).clamp_min(0) * (y1.minimum(bottom) - y0.maximum(top)).clamp_min(0)
 
 
 def _area(boxes: Tensor) -> Tensor:

@@ -11,12 +11,11 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from phier.perception.tracking.change import Change
 from phier.perception.tracking.motion import TOLERANCE, apply
 from phier.perception.tracking.patch import INTACT, NUDGES, Patch, pixels_at
-from phier.perception.tracking.thumbnail import Thumbnail
+from phier.perception.tracking.thumbnail import Thumbnail, highest
 
 TAKEN = 0.55  # of the surroundings, that a cover takes for each share of the object that it takes
 PARTLY = 0.25  # of an object, that still shows while a cover is seen to come over it
@@ -113,7 +112,8 @@ class Site:
         closed = cv2.morphologyEx(self._change.mask.view(np.uint8), cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
         parts = cv2.connectedComponents(closed)[1]
         reached = np.isin(parts, parts[self._ring[:2]]) & (parts > 0)
-        return np.asarray(ndimage.binary_fill_holes(reached).view(np.uint8))
+        outside = cv2.floodFill(np.pad(reached, 1).view(np.uint8), None, (0, 0), 2)[1][1:-1, 1:-1] == 2
+        return np.asarray((~outside).view(np.uint8))
 
     @cached_property
     def _slopes(self) -> tuple[np.ndarray, np.ndarray]:
@@ -126,7 +126,7 @@ class Site:
     def _shows_through(self) -> bool | None:
         """Whether the edges that were in the changed region are still there. None if it had too few."""
         then, (rows, columns, _) = self._slopes[0], self._ring
-        inner = (cv2.erode(self._region, np.ones((7, 7), np.uint8)) > 0) & (self._change.now.max(2) < 250)
+        inner = (cv2.erode(self._region, np.ones((7, 7), np.uint8)) > 0) & (highest(self._change.now) < 250)
         edges = np.argwhere(inner & (np.abs(then) > self._change.tolerance / 4))
         low, high = np.array([rows.min(), columns.min()]), np.array([rows.max(), columns.max()])
         away = np.maximum(low - edges, edges - high).max(1)

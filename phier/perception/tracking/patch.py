@@ -34,8 +34,9 @@ class Samples:
     def matches(self, thumbnail: Thumbnail, motion: np.ndarray, nudges: np.ndarray = NUDGES[:1]) -> np.ndarray:
         """(nudges, N): which samples the thumbnail shows, once they are moved."""
         rows, columns, within = pixels_at(apply(motion, self.points) + nudges[:, None], thumbnail)
-        low, high = (bound[rows, columns] for bound in thumbnail.bounds)
-        same = ((self.colours + TOLERANCE >= low) & (self.colours - TOLERANCE <= high)).all(-1) & within
+        low, high = (one.reshape(-1, 3).take(rows * thumbnail.size[0] + columns, 0) for one in thumbnail.bounds)
+        fits = (self.colours + TOLERANCE >= low) & (self.colours - TOLERANCE <= high)
+        same = fits[..., 0] & fits[..., 1] & fits[..., 2] & within  # far quicker than `all` along so short an axis
         return np.asarray(same & ~(np.abs(self.recession(thumbnail, motion)) > 3))
 
     def recession(self, thumbnail: Thumbnail, motion: np.ndarray) -> np.ndarray:
@@ -112,16 +113,17 @@ class Patch:
         """For each offset, the share shown. A thing changes the pixels where it arrives, unlike a look-alike."""
         points, before = apply(motion, samples.points) + offsets[:, None], apply(resting, self.own.points)
         rows, columns, _ = pixels_at(points, step.now)
-        was_its_own = ((points >= before.min(0) - 3) & (points <= before.max(0) + 3)).all(-1)
+        near = (points >= before.min(0) - 3) & (points <= before.max(0) + 3)
+        was_its_own = near[..., 0] & near[..., 1]
         counts = samples.matches(step.now, motion, offsets) & (was_its_own | step.around_changes[rows, columns])
         return np.asarray(counts.mean(1) - 0.002 * np.linalg.norm(offsets, axis=1))
 
 
 def pixels_at(points: np.ndarray, thumbnail: Thumbnail) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Rows, columns, and whether each point is within the picture."""
-    whole = np.rint(points).astype(np.intp)
-    kept = np.minimum(np.maximum(whole, 0), np.subtract(thumbnail.size, 1))
-    return kept[..., 1], kept[..., 0], (kept == whole).all(-1)
+    (width, height), x, y = thumbnail.size, *(np.rint(points[..., axis]).astype(np.intp) for axis in (0, 1))
+    rows, columns = np.minimum(np.maximum(y, 0), height - 1), np.minimum(np.maximum(x, 0), width - 1)
+    return rows, columns, (rows == y) & (columns == x)
 
 
 def _spread(mask: np.ndarray, most: int) -> np.ndarray:

@@ -71,11 +71,12 @@ class Choices(NamedTuple):
 
 
 def _coincide(scene: Scene, pair: Group) -> bool:
-    if NOWHERE in pair:
+    if pair[0] is NOWHERE or pair[1] is NOWHERE:
         return False
-    a, b = (scene.figure(one).geometry[:4].tolist() for one in pair)
-    spreads = [scene.finding.placing.coincident * (a[axis] + b[axis]) / 2 for axis in (2, 3)] * 2
-    return all(abs(own - other) < spread for own, other, spread in zip(a, b, spreads, strict=True))
+    a, b = scene.figure(pair[0]).geometry.tolist(), scene.figure(pair[1]).geometry.tolist()
+    share = scene.finding.placing.coincident
+    across, down = share * (a[2] + b[2]) / 2, share * (a[3] + b[3]) / 2
+    return bool(max(abs(a[0] - b[0]), abs(a[2] - b[2])) < across and max(abs(a[1] - b[1]), abs(a[3] - b[3])) < down)
 
 
 class Head(ABC):
