@@ -31,7 +31,8 @@ def nestings(boxes: Tensor, others: Tensor) -> Tensor:
 
 def shared_area(boxes: Tensor, others: Tensor) -> Tensor:
     (x0, y0, x1, y1), (left, top, right, bottom) = (one.movedim(-1, 0).contiguous() for one in (boxes, others))
-    return (x1.minimum(right) - x0.maximum(left)).clamp_min(0) * (y1.minimum(bottom) - y0.maximum(top)).clamp_min(0)
+    width, height = x1.minimum(right) - x0.maximum(left), y1.minimum(bottom) - y0.maximum(top)
+    return torch.relu(width) * torch.relu(height)
 
 
 def _area(boxes: Tensor) -> Tensor:
