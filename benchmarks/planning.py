@@ -29,17 +29,18 @@ PROBLEMS = 10
 def closed_loop(model: str, first_seed: int, count: int) -> dict[str, object]:
     """Problem i has 3 + i % 3 blocks."""
 
-    def episode(rig: Rig, seed: int) -> dict[str, object]:
-        outcome = Episode(rig, 3 + seed % 3, seed, lambda *_: None).run()
+    def episode(rig: Rig, blocks: int, seed: int) -> dict[str, object]:
+        outcome = Episode(rig, blocks, seed, lambda *_: None).run()
         print(seed, outcome, flush=True)
-        return {"seed": seed, "blocks": 3 + seed % 3, **asdict(outcome)}
+        return {"seed": seed, "blocks": blocks, **asdict(outcome)}
 
     episodes: dict[str, list[dict[str, object]]] = {"untaught": [], "taught": []}
     for seed in range(first_seed, first_seed + count):
+        blocks = 3 + seed % 3
         with running_node(model, TOPICS) as rig:
-            episodes["untaught"].append(episode(rig, seed))
-        with taught_node(model, TOPICS, partial(write_lesson, 3 + seed % 3, seed)) as rig:
-            episodes["taught"].append(episode(rig, seed))
+            episodes["untaught"].append(episode(rig, blocks, seed))
+        with taught_node(model, TOPICS, partial(write_lesson, blocks, seed)) as rig:
+            episodes["taught"].append(episode(rig, blocks, seed))
     return {"episodes": episodes}
 
 

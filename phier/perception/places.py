@@ -30,9 +30,7 @@ def nestings(boxes: Tensor, others: Tensor) -> Tensor:
 
 
 def shared_area(boxes: Tensor, others: Tensor) -> Tensor:
-    (x0, y0, x1, y1), (left, top, right, bottom) = (one.movedim(-1, 0).contiguous() for one in (boxes, others))
-    width, height = x1.minimum(right) - x0.maximum(left), y1.minimum(bottom) - y0.maximum(top)
-    return torch.relu(width) * torch.relu(height)
+    return _area(torch.cat([boxes[..., :2].maximum(others[..., :2]), boxes[..., 2:].minimum(others[..., 2:])], -1))
 
 
 def _area(boxes: Tensor) -> Tensor:

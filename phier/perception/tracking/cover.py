@@ -11,6 +11,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from phier.perception.tracking.change import Change
 from phier.perception.tracking.motion import TOLERANCE, apply
@@ -112,8 +113,7 @@ class Site:
         closed = cv2.morphologyEx(self._change.mask.view(np.uint8), cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
         parts = cv2.connectedComponents(closed)[1]
         reached = np.isin(parts, parts[self._ring[:2]]) & (parts > 0)
-        outside = cv2.floodFill(np.pad(reached, 1).view(np.uint8), None, (0, 0), 2)[1][1:-1, 1:-1] == 2
-        return np.asarray((~outside).view(np.uint8))
+        return np.asarray(ndimage.binary_fill_holes(reached).view(np.uint8))
 
     @cached_property
     def _slopes(self) -> tuple[np.ndarray, np.ndarray]:
