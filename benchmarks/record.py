@@ -16,7 +16,7 @@ import torch
 from phier.core.files import write_json
 from phier.core.query import Fact
 from phier.learning.evaluation import Outcome, measure
-from phier.runtime.acceleration import has_eight_bits
+from phier.runtime.eight_bit import linear_for_processor
 from phier.storage.dataset_folder import read_info
 
 RESULTS = Path(__file__).parent / "results"
@@ -42,7 +42,7 @@ def write_result(path: Path, dataset: Path, content: dict[str, object]) -> None:
     named = re.search(r"model name\s*: (.*)", cpu.read_text()) if cpu.exists() else None
     machine = {
         "processor": named[1] if named else platform.machine(),
-        "eight_bits": has_eight_bits(),
+        "eight_bits": getattr(linear_for_processor(), "runtime", None),
         "cores": os.cpu_count(),
         "threads": torch.get_num_threads(),
         "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import logging
 from collections.abc import Callable
-from pathlib import Path
 from typing import TypeVar
 
 import torch
@@ -17,14 +16,13 @@ from phier.pretrained.blocks import PLAIN, Blocks
 from phier.pretrained.from_transformers import TransformersBackbone
 from phier.pretrained.owl_vit import OwlVit
 from phier.pretrained.vit import ImageEncoder
-from phier.runtime.eight_bit import EIGHT_BIT, EightBitLayer, EightBitLinear
+from phier.runtime.eight_bit import EightBitLayer, linear_for_processor
 from phier.runtime.heap import keep_freed_buffers, trim_heap
 
 logger = logging.getLogger(__name__)
 
 LEAST_LIKENESS = 0.95  # the mean cosine between a fast path's tokens and the plain path's
 PROBED_TOKENS = 64
-_PROCESSOR = Path("/proc/cpuinfo")
 
 Encoder = TypeVar("Encoder", Backbone, OwlVit, ImageEncoder)
 
@@ -35,9 +33,9 @@ def accelerate(encoder: Encoder) -> Encoder:
     on_cpu = next(encoder.parameters()).is_cpu
     if isinstance(encoder, TransformersBackbone | OwlVit):
         encoder.blocks = _faster(encoder.blocks, encoder.probe_tokens()[:, :PROBED_TOKENS])
-    elif isinstance(encoder, ImageEncoder) and on_cpu and has_eight_bits():
-        _swap_linears(encoder, lambda layer: EightBitLinear(layer.weight, layer.bias))
-        encoder.runtime = EIGHT_BIT
+    elif isinstance(encoder, ImageEncoder) and on_cpu and (linear := linear_for_processor()):
+        _swap_linears(encoder, lambda layer: linear(layer.weight, layer.bias))
+        encoder.runtime = linear.runtime
     else:
         return encoder
     if on_cpu:
@@ -49,23 +47,17 @@ def accelerate(encoder: Encoder) -> Encoder:
     return encoder
 
 
-def has_eight_bits() -> bool:
-    """torch has a fast product of 8-bit integers only for these instructions."""
-    return _PROCESSOR.exists() and "avx512_vnni" in _PROCESSOR.read_text()
-
-
 def _faster(blocks: Blocks, probe: Tensor) -> Blocks:
     """`probe` is (1, N, C), tokens of some picture."""
     try:
         if not probe.is_cpu:
             return halved(blocks, probe)
-        if has_eight_bits():
-            return _checked(Blocks(map(EightBitLayer, blocks.layers), EIGHT_BIT), blocks, probe)
+        if linear := linear_for_processor():
+            layers = (EightBitLayer(layer, linear) for layer in blocks.layers)
+            return _checked(Blocks(layers, linear.runtime), blocks, probe)
     except Exception as error:  # the check's, torch's or the driver's
         logger.warning("the fast path cannot be used (%s). Running in %s, which is slower", error, PLAIN)
-        return blocks
-    _swap_linears(blocks, _CompactLinear)
-    return Blocks(blocks.layers, f"{PLAIN}, 16-bit weights")
+    return blocks
 
 
 def halved(blocks: Blocks, probe: Tensor) -> Blocks:
@@ -78,17 +70,6 @@ def _checked(fast: Blocks, plain: Blocks, probe: Tensor) -> Blocks:
     if not likeness >= LEAST_LIKENESS:
         raise ArithmeticError(f"in {fast.runtime} its features have a likeness of {likeness:.3f} to the exact ones")
     return fast
-
-
-class _CompactLinear(nn.Module):
-    """In float32 torch is near the processor's limit. This only halves the weights' memory."""
-
-    def __init__(self, layer: nn.Linear) -> None:
-        super().__init__()
-        self._weight, self.bias = layer.weight.half().T.contiguous().T, layer.bias  # by columns is a little faster
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        return functional.linear(inputs, self._weight.float(), self.bias)
 
 
 def _swap_linears(network: nn.Module, swap: Callable[[nn.Linear], nn.Module]) -> None:

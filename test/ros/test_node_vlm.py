@@ -3,7 +3,7 @@
 from phier_ros.msg import PredicateStates
 from phier_ros.srv import FindObjects
 from rclpy.time import Time
-from ros_rig import LIFTED, PATIENCE, TRUE, UNKNOWN, raw, toy_rig, wait_until
+from ros_rig import FALSE, LIFTED, PATIENCE, TRUE, UNKNOWN, raw, toy_rig, wait_until
 from stand_in_server import StandIn, believing
 
 from phier_ros.inputs.topics import LATCHED
@@ -23,6 +23,7 @@ def test_only_its_own_caller_waits_for_the_server(ros, toy_folder, lifted):
         assert "no frame" in rig.ready().ask(DIRTY, timeout=0.1).states[0].reason
         facts = rig.listen(PredicateStates, "facts", LATCHED)
         show(lifted[False])
+        rig.ask_until(lambda reply: reply.states[0].truth == FALSE, LIFTED)  # the covered camera's frame may come first
         slow = rig.send(DIRTY, timeout=PATIENCE)
         wait_until(lambda: server.requests)
         sent = rig.now()

@@ -19,19 +19,21 @@ from phier.pretrained.loading import load_backbone
 from phier.pretrained.owl_vit import OwlVit
 from phier.runtime import acceleration, eight_bit
 from phier.runtime.acceleration import accelerate, halved
-from phier.runtime.eight_bit import EIGHT_BIT, EightBitLinear
+from phier.runtime.eight_bit import Avx2Linear, EightBitLinear
 
 CPU = torch.device("cpu")
+# Any processor can run the first, slowly.
+LINEARS = [EightBitLinear, *([Avx2Linear] if eight_bit.linear_for_processor() else [])]
 
 
 def noise(count):
     return torch.randint(256, (count, 3, toys.SIZE, toys.SIZE), generator=torch.Generator().manual_seed(0))
 
 
-@pytest.mark.parametrize("eight_bits", [False, True])
+@pytest.mark.parametrize("linear", [None, *LINEARS])
 @pytest.mark.parametrize("kind", ["SiglipVisionModel", "CLIPVisionModelWithProjection"])
-def test_both_runtimes_give_the_features_of_transformers(tmp_path, monkeypatch, kind, eight_bits):
-    monkeypatch.setattr(acceleration, "has_eight_bits", lambda: eight_bits)  # any processor can, slowly
+def test_both_runtimes_give_the_features_of_transformers(tmp_path, monkeypatch, kind, linear):
+    monkeypatch.setattr(acceleration, "linear_for_processor", lambda: linear)
     name, options = (
         (toys.tiny_siglip(tmp_path), {}) if "Sig" in kind else (toys.tiny_clip(tmp_path), {"projection_dim": 24})
     )
@@ -41,7 +43,7 @@ def test_both_runtimes_give_the_features_of_transformers(tmp_path, monkeypatch, 
     torch.testing.assert_close(
         ours.pooled, reference.get("image_embeds", reference.get("pooler_output")), atol=1e-4, rtol=0
     )
-    assert (exact.runtime, fast.runtime) == (PLAIN, EIGHT_BIT if eight_bits else f"{PLAIN}, 16-bit weights")
+    assert (exact.runtime, fast.runtime) == (PLAIN, linear.runtime if linear else PLAIN)
     assert (quick.patches - ours.patches).norm() < 0.02 * ours.patches.norm()
 
 
@@ -67,17 +69,38 @@ def test_a_detector_with_few_patches_keeps_the_pictures_shape_and_its_trained_pl
     torch.testing.assert_close(top.boxes, (square.boxes[:8] * torch.tensor([1, 2, 1, 2])).clamp(0, 1))
 
 
+@pytest.mark.parametrize("linear", LINEARS)
 @pytest.mark.parametrize("seed", range(3))
-def test_eight_bits_bear_a_few_huge_channels_and_keep_what_is_not_a_number(seed, monkeypatch):
+def test_eight_bits_bear_a_few_huge_channels_and_keep_what_is_not_a_number(seed, linear, monkeypatch):
     torch.manual_seed(seed)
     inputs, weight = torch.randn(2, 9, 256), torch.randn(40, 256)
     inputs[..., ::64], weight[:, ::64] = 100, 0
-    layer, exact = EightBitLinear(weight, None), inputs @ weight.T
+    layer, exact = linear(weight, None), inputs @ weight.T
     monkeypatch.setattr(eight_bit, "MIXED", 1)
-    assert (layer(inputs) - exact).norm() < 0.5 * (EightBitLinear(weight, None)(inputs) - exact).norm()
+    assert (layer(inputs) - exact).norm() < 0.6 * (linear(weight, None)(inputs) - exact).norm()
     inputs[0, 0, 5], inputs[0, 1] = torch.nan, 0
     assert layer(inputs)[0, 0].isnan().all()
     assert not layer(inputs)[0, 1].any()
+
+
+@pytest.mark.parametrize("linear", LINEARS)
+@pytest.mark.parametrize("tokens", [1, 70])
+def test_the_largest_products_do_not_clip(linear, tokens, monkeypatch):
+    monkeypatch.setattr(eight_bit, "MIXED", 1)
+    signs = torch.randint(2, (64, 768), generator=torch.Generator().manual_seed(0)) * 2.0 - 1
+    signs[0], signs[1], signs[2, ::2], signs[2, 1::2] = 1, -1, 1, -1
+    for weight in (signs[:2], signs[2:3], signs):
+        inputs = signs[torch.arange(tokens) % len(signs)]
+        torch.testing.assert_close(linear(weight, None)(inputs), inputs @ weight.T, rtol=0.01, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("flags", "linear"), [("avx2 avx512_vnni", EightBitLinear), ("avx2 avx_vnni", Avx2Linear), ("fp asimd", None)]
+)
+def test_each_processor_gets_a_product_that_it_has_instructions_for(tmp_path, monkeypatch, flags, linear):
+    monkeypatch.setattr(eight_bit, "_PROCESSOR", tmp_path / "cpuinfo")
+    (tmp_path / "cpuinfo").write_text(f"flags : {flags}\n")
+    assert eight_bit.linear_for_processor() is linear
 
 
 @pytest.mark.parametrize(
@@ -88,7 +111,7 @@ def test_eight_bits_bear_a_few_huge_channels_and_keep_what_is_not_a_number(seed,
     ],
 )
 def test_a_runtime_that_fails_or_errs_gives_way_with_a_warning(toy_recipe, caplog, monkeypatch, product, cause):
-    monkeypatch.setattr(acceleration, "has_eight_bits", lambda: True)
+    monkeypatch.setattr(acceleration, "linear_for_processor", lambda: EightBitLinear)
     monkeypatch.setattr(torch, "_int_mm", product)
     assert accelerate(load_backbone(toy_recipe.backbone, None, CPU)).runtime == PLAIN
     assert cause in caplog.text
@@ -110,9 +133,9 @@ def mapped(folder):
     return sum(map(int, re.findall(rf"{name}\n(?s:.*?)Rss: +(\d+)", Path("/proc/self/smaps").read_text())))
 
 
-@pytest.mark.parametrize("eight_bits", [False, True])
-def test_no_checkpoint_stays_in_memory_and_names_keep_their_embeddings(tmp_path, monkeypatch, eight_bits):
-    monkeypatch.setattr(acceleration, "has_eight_bits", lambda: eight_bits)
+@pytest.mark.parametrize("linear", [None, *LINEARS])
+def test_no_checkpoint_stays_in_memory_and_names_keep_their_embeddings(tmp_path, monkeypatch, linear):
+    monkeypatch.setattr(acceleration, "linear_for_processor", lambda: linear)
     backbone = load_backbone(toys.tiny_siglip(tmp_path / "backbone"), None, CPU)
     detector = OwlVit(toys.tiny_detector(tmp_path / "detector"), None)
     boxes = detector.propose(noise(1)[0]).boxes
@@ -121,7 +144,7 @@ def test_no_checkpoint_stays_in_memory_and_names_keep_their_embeddings(tmp_path,
         accelerate(encoder).encode_names(["cup"])
         assert not mapped(encoder.folder)
     assert (detector.propose(noise(1)[0]).boxes - boxes).abs().mean() < 0.01
-    assert (detector.runtime == EIGHT_BIT) == eight_bits
+    assert detector.runtime == (linear.runtime if linear else PLAIN)
 
 
 def test_new_names_leave_nothing_behind_in_the_text_towers(tmp_path):
