@@ -16,6 +16,7 @@ FORMAT_VERSION = 1
 KEPT_NAMES = 1024
 NO_FORM = 0  # the others count from 1, in the order of their list
 SURFACES = ("floor", "rug", "table", "counter")
+HOLDER = "gripper"  # the form of what holds things
 OPENING = ("cabinet", "drawer", "appliance")
 FURNITURE = ("sink", "bed", "sofa", "shelf", "cabinet", "drawer", "chair", "stool", "appliance")
 _TAIL = re.compile(r" (?:of|with|on|in|at|by|for|under|near|containing) .*")  # "bowl of fruit" is a bowl

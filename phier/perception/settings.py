@@ -138,6 +138,7 @@ class Things(Settings):
     slope: PositiveFloat = 0.65
     even: float = -0.45
     most: int = Field(40, ge=1, le=256)
+    arm_margin: NonNegativeFloat = 1.0  # below the frame's best score for a gripper, within which a box may be an arm
 
 
 class Finding(Settings):

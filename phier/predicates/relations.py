@@ -13,7 +13,6 @@ ON_TOP, INSIDE, TOUCHING, IN_FRONT = "OnTop", "Inside", "Touching", "InFrontOf"
 CLEAR, LIFTED, HOLDING = "Clear", "Lifted", "Holding"  # which follow from those, among all the things in view
 RESTING = (ON_TOP, "Stacked")
 CONTACTS = (*RESTING, INSIDE, "Beneath")  # which two boxes seldom fit by chance
-HOLDER = "gripper"  # the form of what holds things
 
 
 class Support(Settings):
@@ -27,6 +26,8 @@ class Support(Settings):
     edge: Share = 0.01  # of the picture: how near to its edge a box counts as cut off
     cut_off: float = 1.0  # the best guess, as a logit, that what is nowhere rests on or carries what is cut off there
     least_width: NonNegativeFloat = 16.0  # in pixels, of a top that can be called clear
+    grasp: Share = 0.3  # of a held thing's size: how far above or below it an arm's box may end, and how much narrower
+    widest_arm: PositiveFloat = 4.0  # in widths of what it holds
     band: Band = Band(false_below=0.25, true_above=0.85)  # of Clear, Lifted and Holding
 
 

@@ -13,19 +13,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from phier.core.answer import Truth
 from phier.core.cause import Cause, Doubt
 from phier.core.instance import Group, Instance
 from phier.core.memo import once
 from phier.core.names import COLOURS, NO_COLOUR, split_colour
 from phier.nn.network import Network
 from phier.perception.boxes import are_apart, share_within
-from phier.perception.forms import FURNITURE, SURFACES
+from phier.perception.forms import FURNITURE, HOLDER, SURFACES
 from phier.perception.scene import NOWHERE, Scene
+from phier.perception.things import TOP
 from phier.predicates.calibration import Band
 from phier.predicates.heads.head import Choices, State
 from phier.predicates.heads.shapes import ShapeHead
 from phier.predicates.model_info import ModelInfo
-from phier.predicates.relations import CLEAR, HOLDER, HOLDING, INSIDE, LIFTED, ON_TOP, RESTING, TOUCHING
+from phier.predicates.relations import CLEAR, HOLDING, INSIDE, LIFTED, ON_TOP, RESTING, TOUCHING
 
 SUREST = 1e-4  # how near to 0 and 1 a chance may come
 
@@ -80,6 +82,11 @@ class SupportHead(ShapeHead):
                 return Doubt(Cause.UNSURE, f"the top of the {thing} is not all in the picture. Aim the camera at it")
             if thing.box[2] - thing.box[0] < self._support.least_width:
                 return Doubt(Cause.UNSURE, f"the {thing} is too small in the picture to show what is on it")
+        is_open = self.band(scene, state, state.objects).truth(float(expit(logit))) is Truth.UNKNOWN
+        turns_on_a_hold = state.predicate == LIFTED or (state.predicate in RESTING and logit > 0)
+        if is_open and turns_on_a_hold and thing.likeliest is not NOWHERE and self._is_reached(scene, thing):
+            remedy = "Move the arm away, give depth, or teach the boxes of your gripper"
+            return Doubt(Cause.AMBIGUOUS, f"something reaches down to the {thing}, and may hold it. {remedy}")
         return super().doubt(scene, state, logit)
 
     def _may_rest(self, scene: Scene, state: State) -> bool:
@@ -120,9 +127,37 @@ class SupportHead(ShapeHead):
         return Inquiry(pairs, lambda logits: noticed * float((1 - real * expit(logits - discounts)).prod()))
 
     def _held(self, scene: Scene, held: Instance) -> Inquiry:
-        holders = [one for one in self._beside(scene, held) if self.relations.forms.name_of(one.name) == HOLDER]
+        """By a gripper that is found, or perhaps by one that is not. A pile on it has an arm's box, and is no arm."""
+        holders, support = self._holders(self._beside(scene, held)), self._support
         pairs = [State(TOUCHING, (one, held)) for one in holders]
-        return Inquiry(pairs, lambda logits: max(expit(logits) * [one.score for one in holders], default=0.0))
+        above, bare = self._bare(scene, held) if self._is_reached(scene, held) else Inquiry([], lambda _: 0.0)
+
+        def chance(logits: np.ndarray) -> float:
+            found = (expit(logits[: len(pairs)]) * [one.score for one in holders]).max(initial=0)
+            return max(float(found), support.unseen * (bare(logits[len(pairs) :]) > support.band.false_below))
+
+        return Inquiry([*pairs, *above], chance)
+
+    def _is_reached(self, scene: Scene, thing: Instance) -> bool:
+        """Whether what may be an arm comes from above the picture and ends at it, with no better evidence to go by.
+
+        In colour alone, a thing in the air looks like one that stands further back.
+        """
+        holders, support = self._holders(scene.things()), self._support
+        if scene.frame.cloud or any(one.seen for one in holders):
+            return False
+        left, top, right, bottom = scene.box(thing)
+        width, slack = right - left, support.grasp * (bottom - top)
+        return any(
+            y0 < min(TOP, top - slack)
+            and top - slack < y1 < bottom + slack
+            and x0 < left + width / 2 < x1
+            and (1 - support.grasp) * width < x1 - x0 < support.widest_arm * width
+            for x0, y0, x1, y1 in map(scene.box, holders)
+        )
+
+    def _holders(self, things: Sequence[Instance]) -> list[Instance]:
+        return [one for one in things if self.relations.forms.name_of(one.name) == HOLDER]
 
     def _lifted(self, scene: Scene, thing: Instance) -> Inquiry:
         """Many grippers go unrecognised, so only what the thing is seen to rest on or in speaks against a hold."""
