@@ -84,6 +84,7 @@ def main() -> None:
     add("sets", nargs="+", metavar="NAME[:SPLIT]")
     add("--model", default="household", help="a name or a folder")
     add("--splits", type=int, default=200)
+    add("--results", type=Path, default=RESULTS, help="the folder to write to")
     options = parser.parse_args()
 
     model, scored = phier.load(options.model), {}
@@ -97,7 +98,7 @@ def main() -> None:
         for name, one in scored.items()
     }
     content = {"model": options.model, "splits": options.splits, "shares": SHARES, "sets": sets}
-    write_result(RESULTS / "certifying.json", options.data, content)
+    write_result(options.results / "certifying.json", options.data, content)
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ class Support(Settings):
     least_width: NonNegativeFloat = 16.0  # in pixels, of a top that can be called clear
     grasp: Share = 0.3  # of a held thing's size: how far above or below it an arm's box may end, and how much narrower
     widest_arm: PositiveFloat = 4.0  # in widths of what it holds
+    shortest_arm: NonNegativeFloat = 0.75  # its height, in its own widths
     band: Band = Band(false_below=0.25, true_above=0.85)  # of Clear, Lifted and Holding
 
 

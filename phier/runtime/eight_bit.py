@@ -71,8 +71,8 @@ class Avx2Linear(EightBitLinear):
 
 
 def linear_for_processor() -> type[EightBitLinear] | None:
-    """None where 8 bits are no faster than floats."""
-    flags = _PROCESSOR.read_text().split() if _PROCESSOR.exists() else []
+    """None where 8 bits are no faster than floats. Both products are oneDNN's, which a build of torch may lack."""
+    flags = _PROCESSOR.read_text().split() if _PROCESSOR.exists() and torch.backends.mkldnn.is_available() else []
     return EightBitLinear if "avx512_vnni" in flags else Avx2Linear if "avx2" in flags else None
 
 

@@ -44,6 +44,10 @@ def test_only_what_comes_from_above_and_ends_at_it_counts(ask, arm):
     assert [one.truth for one in ask(arm)] == [Truth.TRUE, Truth.FALSE]
 
 
+def test_what_lies_along_the_top_edge_is_no_arm(ask):
+    assert [ask([x, 0, 320 - x, 86])[0].truth for x in (101, 120)] == [Truth.TRUE, Truth.UNKNOWN]
+
+
 def test_a_pile_on_it_is_no_arm(ask):
     assert ask(ARM, {"block": [146, 70, 174, 99]})[0].truth is Truth.TRUE
 

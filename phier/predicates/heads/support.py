@@ -148,11 +148,13 @@ class SupportHead(ShapeHead):
             return False
         left, top, right, bottom = scene.box(thing)
         width, slack = right - left, support.grasp * (bottom - top)
+        aspect = scene.frame.observation.width / scene.frame.observation.height
         return any(
             y0 < min(TOP, top - slack)
             and top - slack < y1 < bottom + slack
             and x0 < left + width / 2 < x1
             and (1 - support.grasp) * width < x1 - x0 < support.widest_arm * width
+            and y1 - y0 > support.shortest_arm * aspect * (x1 - x0)
             for x0, y0, x1, y1 in map(scene.box, holders)
         )
 
