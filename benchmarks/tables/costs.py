@@ -30,10 +30,12 @@ def _times(result: str) -> str:
     return table(["Facts on a new frame", *(f"{count:,}" for count in COUNTS), "Peak GB"], rows)
 
 
-def _by_model(title: str, measures: Callable[[dict[str, float], dict[str, float]], dict[str, str]]) -> str:
+def _by_model(
+    title: str, measures: Callable[[dict[str, float], dict[str, float]], dict[str, str]], result: str = "speed_cpu"
+) -> str:
     """`measures` gets the medians of a model's library and of its service."""
     columns = {}
-    rows = read("speed_cpu")["rows"]
+    rows = read(result)["rows"]
     for model in MODELS:
         library, service = (
             {
@@ -117,6 +119,7 @@ def _soak() -> str:
 TABLES: Tables = {
     "times": lambda: _times("speed_cpu"),
     "speed": lambda: _by_model("Two cores", _speed),
+    "speed_vnni": lambda: _by_model("Two cores of a Xeon", _speed, "speed_cpu_vnni"),
     "ratios": lambda: _by_model("From the medians", _ratios),
     "stages": lambda: _by_model("Stage", _stages),
     "soak": _soak,
