@@ -110,10 +110,11 @@ def test_a_picture_model_withdraws_the_less_sure_of_two_that_conflict(calvin, de
     model = calvin.changed(hierarchy=calvin.info.hierarchy.model_copy(update={"predicates": wrong}))
     both = ["Open(drawer)", "Closed(drawer)"]
     view = next(one for one in desk_views if [x.truth.name for x in one.ask(both)] == ["TRUE", "FALSE"])
-    before, after = view.ask(both), model.view(view.scene.frame).ask(both)
+    # Both views are new: the shared one has scored these facts in other tests' batches, which round differently.
+    before, after = (one.view(view.scene.frame).ask(both) for one in (calvin, model))
     surer = max((0, 1), key=lambda row: abs(before[row].probability - 0.5))
-    assert (after[surer].truth, after[1 - surer].truth) == (before[surer].truth, Truth.UNKNOWN)
-    assert [one.probability for one in after] == pytest.approx([one.probability for one in before], abs=1e-6)
+    assert (after[surer], after[1 - surer].truth) == (before[surer], Truth.UNKNOWN)
+    assert after[1 - surer].probability == before[1 - surer].probability
     assert both[surer] in after[1 - surer].reason
 
 

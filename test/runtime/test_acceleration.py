@@ -77,7 +77,8 @@ def test_eight_bits_bear_a_few_huge_channels_and_keep_what_is_not_a_number(seed,
     inputs[..., ::64], weight[:, ::64] = 100, 0
     layer, exact = linear(weight, None), inputs @ weight.T
     monkeypatch.setattr(eight_bit, "MIXED", 1)
-    assert (layer(inputs) - exact).norm() < 0.6 * (linear(weight, None)(inputs) - exact).norm()
+    share = {EightBitLinear: 0.5, Avx2Linear: 0.6}[linear]  # more of AVX2's error is the weights', which no turn cuts
+    assert (layer(inputs) - exact).norm() < share * (linear(weight, None)(inputs) - exact).norm()
     inputs[0, 0, 5], inputs[0, 1] = torch.nan, 0
     assert layer(inputs)[0, 0].isnan().all()
     assert not layer(inputs)[0, 1].any()
