@@ -82,7 +82,7 @@ class Inference:
             if atom in expected:
                 odds[at] += EXPECTATION * (1 if expected[atom] else -1)
         if expected or self._stand_ins:
-            values = self._most_probable(odds if expected else self._with_answers(odds))
+            values = self._most_probable(self._with_sights(odds) if expected else self._with_answers(odds))
         return {atom: known[atom] if atom in known else bool(values[self._variables[atom]]) for atom in self.answers}
 
     def _withdraw_clashing(self) -> None:
@@ -103,6 +103,12 @@ class Inference:
             if (truth := self.answers[atom].truth) is not Truth.UNKNOWN:
                 odds[at] += CERTAIN * (1 if truth else -1)
         return odds
+
+    def _with_sights(self, odds: Sequence[float]) -> list[float]:
+        """These, and all but certainty for what the cameras are sure of, unless their other answers refute it."""
+        heard = np.array(self._odds)
+        stands = (abs(heard) > THRESHOLD) & ((heard > 0) == self._values.astype(bool))
+        return list(odds + CERTAIN * np.sign(heard) * stands)
 
     def _most_probable(self, odds: Sequence[float]) -> np.ndarray:
         return most_probable(odds, [*self._rules, *self._laws], self._acyclic, 0, ()).values

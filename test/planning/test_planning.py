@@ -139,6 +139,17 @@ def test_what_init_knows_of_an_unseen_object_guides_a_guess_and_never_an_answer(
     assert not grounder.state(A_ON_B(grounder.queries), {"(holding c)": False}).best_guess["(holding c)"]
 
 
+def test_what_a_plan_expects_tips_a_doubt_and_never_overrules_a_camera():
+    """A block that is knocked off changes three facts, whose expectations together outweigh one answer's odds."""
+    stacked = {"OnTop(a, b)": 4, "OnTop(b, table)": 4, "OnTop(c, table)": 4, "Clear(a)": 4, "Clear(c)": 4}
+    expected = BLOCKS.state(answers(BLOCKS.queries, stacked)).best_guess
+    for odds, stays in ((-0.5, True), (-2.5, False)):
+        heard = stacked | {"OnTop(a, b)": odds, "OnTop(a, table)": 0, "Clear(b)": 0}
+        state = BLOCKS.state(answers(BLOCKS.queries, heard), expected)
+        assert state.answers["(on a b)"].truth is (Truth.UNKNOWN if stays else Truth.FALSE)
+        assert (state.best_guess["(on a b)"], state.best_guess["(ontable a)"]) == (stays, not stays)
+
+
 def test_an_object_that_is_seen_but_not_understood_still_gets_a_guess():
     grounder = make(DOMAIN, THREE.format("(clear a)"))
     likely = ("ontable(b)", "clear(b)")
