@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import gc
 import logging
 import os
 import signal
@@ -40,6 +41,7 @@ def main(make_node: Callable[[], ClassifierNode] = _make_node, needs_model: bool
     # glibc would give each thread a heap of its own, and what one has freed is then of no use to the others.
     if configure := getattr(ctypes.CDLL(None), "mallopt", None):
         configure(M_ARENA_MAX, 1)
+    gc.disable()  # until the model is loaded: the imports make a million objects, and hardly any garbage
     logging.basicConfig(format="[%(levelname)s] %(message)s")
     logging.getLogger("phier").setLevel(logging.INFO)
     status = _run(make_node, signals)
@@ -88,6 +90,7 @@ def _serve(node: ClassifierNode, closing: threading.Event) -> None:
         for transition in (node.trigger_configure, node.trigger_activate):
             if transition() != TransitionCallbackReturn.SUCCESS:
                 return
+    gc.enable()
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     while not closing.is_set():
