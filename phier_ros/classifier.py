@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import gc
 import logging
+import math
 import os
 import signal
 import sys
@@ -62,27 +63,23 @@ def _run(make_node: Callable[[], ClassifierNode], signals: list[int]) -> int:
         rclpy.logging.get_logger("phier").error(str(error))
         rclpy.shutdown()
         sys.exit(1)  # the ordinary way, by which DDS frees the half-made node's shared memory
-    closing = threading.Event()
-    spinner = threading.Thread(target=_serve, args=(node, closing), name="phier-executor", daemon=True)
+    stopping = threading.Event()
+    spinner = threading.Thread(target=_serve, args=(node, signals, stopping), name="phier-executor", daemon=True)
     spinner.start()
     while spinner.is_alive() and not signals:
         time.sleep(0.1)
 
-    node.stop_answering()
-    end = time.monotonic() + LAST_REPLIES
-    while node.is_replying and spinner.is_alive() and time.monotonic() < end:
-        time.sleep(0.02)
-    time.sleep(REPLY_GRACE)
-    closing.set()
-    spinner.join(timeout=1)
+    spinner.join(timeout=1)  # no longer if it is loading the model, and so owes nobody a reply
+    while spinner.is_alive() and (stopping.is_set() or node.is_replying):
+        spinner.join(timeout=0.1)
     if not spinner.is_alive():
         node.destroy_node()
         rclpy.shutdown()
     return 0 if signals else 1
 
 
-def _serve(node: ClassifierNode, closing: threading.Event) -> None:
-    """Returns early only if the node cannot start."""
+def _serve(node: ClassifierNode, signals: list[int], stopping: threading.Event) -> None:
+    """Returns after a signal, or if the node cannot start. No other thread may remove what the executor waits on."""
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.lifecycle import TransitionCallbackReturn
 
@@ -93,11 +90,20 @@ def _serve(node: ClassifierNode, closing: threading.Event) -> None:
     gc.enable()
     executor = SingleThreadedExecutor()
     executor.add_node(node)
-    while not closing.is_set():
-        try:
-            executor.spin_once(timeout_sec=0.25)
-        except Exception:  # as when a client leaves before its reply
-            node.get_logger().error(traceback.format_exc())
+
+    def spin(busy: Callable[[], bool], seconds: float = math.inf) -> None:
+        end = time.monotonic() + seconds
+        while busy() and time.monotonic() < end:
+            try:
+                executor.spin_once(timeout_sec=0.25)
+            except Exception:  # as when a client leaves before its reply
+                node.get_logger().error(traceback.format_exc())
+
+    spin(lambda: not signals)
+    stopping.set()
+    node.stop_answering()
+    spin(lambda: node.is_replying, LAST_REPLIES)
+    spin(lambda: True, REPLY_GRACE)
 
 
 if __name__ == "__main__":

@@ -46,6 +46,19 @@ def faulty(self, picture):
 Perceiver.features = faulty
 main()
 """
+# The node, with an executor that is nearly always between listing its subscriptions and waiting on them.
+DAWDLING = """
+import gc, sys, time
+from rclpy.event_handler import EventHandler
+from phier_ros.classifier import main
+add = EventHandler.add_to_wait_set
+def dawdling(self, wait_set):
+    print("collecting garbage:", gc.isenabled(), file=sys.stderr, flush=True)
+    time.sleep(0.02)
+    add(self, wait_set)
+EventHandler.add_to_wait_set = dawdling
+main()
+"""
 VANISHING = """
 import os, sys, rclpy
 from phier_ros.client import Client
@@ -222,3 +235,12 @@ def test_a_signal_during_inference_ends_the_node_quietly_with_every_call_answere
         assert rig.result(running).error_code in (ErrorCode.OK, ErrorCode.ERROR_INACTIVE)
         assert "Traceback" not in rig.log
         assert not all(map(Path.exists, segments)), "the node left its shared memory behind"
+
+
+def test_a_signal_takes_no_subscription_from_under_the_executor(toy_folder, lifted):
+    with toy_rig(toy_folder, "-r", "image:=camera/compressed", program=("-c", DAWDLING)) as rig:
+        rig.ready().play(compressed(lifted[True], "jpeg"), topic="camera/compressed")
+        wait_until(lambda: rig.log.count("collecting garbage: True") > 50)
+        rig.process.send_signal(signal.SIGINT)
+        assert rig.process.wait(PATIENCE) == 0
+        assert "Traceback" not in rig.log
