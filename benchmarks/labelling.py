@@ -58,13 +58,15 @@ def measure(folder: Path) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pictures", type=int, default=5000)
-    count, rng = parser.parse_args().pictures, np.random.default_rng(0)
+    parser.add_argument("--results", type=Path, default=RESULTS, help="the folder to write to")
+    options = parser.parse_args()
+    count, rng = options.pictures, np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
         for index in range(count):
             squares = Image.fromarray(rng.integers(256, size=(6, 8, 3), dtype=np.uint8))
             squares.resize((640, 480), Image.Resampling.NEAREST).save(Path(folder, f"{index}.jpg"))
         result = {"pictures": count, "milliseconds": measure(Path(folder))}
-    write_result(RESULTS / "labelling.json", Path("coloured squares"), result)
+    write_result(options.results / "labelling.json", Path("coloured squares"), result)
 
 
 if __name__ == "__main__":

@@ -102,13 +102,14 @@ def row(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     return asdict(measure(outcomes)) | {name: counts(name) for name in (OPEN, CLOSED)}
 
 
-def run(model: Model, data: Path, scratch: Path) -> dict[str, Any]:
+def run(model: Model, exact: Model, data: Path, scratch: Path) -> dict[str, Any]:
+    """`exact` is the model in float32. The slopes are fitted with it, since in 8 bits they differ by processor."""
     doors = read_dataset(data / "real_doors")
     train, test = ([one for one in doors if one.split == split] for split in ("train", "test"))
-    frames = (one for clip in read_clips(data / "robot_clips") for one in clip.samples(scratch))
-    clips, rooms, scored = (looked_at(model, some) for some in (frames, room_samples(data), test))
-    sources = {"doors": looked_at(model, train), "clips": clips, "rooms": rooms}
-    slopes = {name: fitted(model, pictures) for name, pictures in sources.items()}
+    frames = [one for clip in read_clips(data / "robot_clips") for one in clip.samples(scratch)]
+    sources = {"doors": train, "clips": frames, "rooms": list(room_samples(data))}
+    slopes = {name: fitted(exact, looked_at(exact, samples)) for name, samples in sources.items()}
+    clips, rooms, scored = (looked_at(model, some) for some in (frames, sources["rooms"], test))
     models = {name: with_slope(model, slope) for name, slope in slopes.items()}
 
     rows: dict[str, dict[str, Any]] = {}
@@ -129,7 +130,8 @@ def main() -> None:
     parser.add_argument("--results", type=Path, default=RESULTS, help="the folder to write to")
     options = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        content = run(phier.load(options.model, "cpu"), options.data, Path(scratch))
+        model, exact = phier.load(options.model, "cpu"), phier.load(options.model, "cpu", runtime="torch")
+        content = run(model, exact, options.data, Path(scratch))
     write_result(options.results / "states_words.json", options.data, {"data": SETS} | content)
 
 

@@ -27,6 +27,7 @@ def main() -> None:
     parser.add_argument("--vlm", required=True)
     parser.add_argument("--vlm-url", required=True)
     parser.add_argument("--count", type=int, help="test pictures, drawn with seed 0 (default: all)")
+    parser.add_argument("--results", type=Path, default=RESULTS, help="the folder to write to")
     options = parser.parse_args()
     tests = [one for one in read_dataset(options.dataset) if one.split == "test"]
     model = phier.load(vlm=options.vlm, vlm_url=options.vlm_url, vlm_timeout=TIMEOUT)
@@ -38,7 +39,7 @@ def main() -> None:
             some += answer_samples(models[name], [tests[row]], given_boxes=given)[0]
             answers = [[str(one.fact), one.label, one.answer.truth.name, one.answer.reason] for one in some]
             content[name] = asdict(measure(some)) | {"answers": answers}
-        write_result(RESULTS / f"vlm_{options.dataset.name}.json", options.dataset, content)
+        write_result(options.results / f"vlm_{options.dataset.name}.json", options.dataset, content)
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ def test_a_stream_does_not_encode_an_unchanged_crop_again(household, passes):
 
 def test_the_shipped_slope_is_the_one_that_was_fitted_on_rooms(household):
     states, fitted = household.info.states, read("states_words")["slopes"]["rooms"]
-    assert states.sureness.slope == states.caution.slope == SLOPE == pytest.approx(fitted, abs=0.015)  # of 8 bits
+    assert states.sureness.slope == states.caution.slope == SLOPE == pytest.approx(fitted, abs=0.015)
 
 
 def test_words_need_a_wide_lead_and_a_state_that_was_not_measured_a_wider_one(household, picture, monkeypatch):
