@@ -76,7 +76,7 @@ def _stages(library: dict[str, float], service: dict[str, float]) -> dict[str, s
     return {title: f"{library[key]:.0f} ms" for key, title in titles.items()}
 
 
-def _speed(library: dict[str, float], service: dict[str, float]) -> dict[str, str]:
+def _running(library: dict[str, float], service: dict[str, float]) -> dict[str, str]:
     def cost(key: str) -> str:
         return f"{library[key]:.0f} ms, {library[key] / library['bare']:.1f} passes"
 
@@ -86,9 +86,12 @@ def _speed(library: dict[str, float], service: dict[str, float]) -> dict[str, st
         "The same through the node": f"{service['new 100']:.0f} ms",
         "That call again, on the same frame": f"{service['same 100']:.0f} ms",
         "A new name, once": cost("new_name_ms"),
-        "From start to a ready node": f"{service['start_seconds']:.1f} s",
         "The node's peak memory": f"{service['gigabytes']:.2f} GB",
     }
+
+
+def _speed(library: dict[str, float], service: dict[str, float]) -> dict[str, str]:
+    return _running(library, service) | {"From start to a ready node": f"{service['start_seconds']:.1f} s"}
 
 
 def _soak() -> str:
@@ -118,8 +121,8 @@ def _soak() -> str:
 
 TABLES: Tables = {
     "times": lambda: _times("speed_cpu"),
-    "speed": lambda: _by_model("Two cores", _speed),
-    "speed_vnni": lambda: _by_model("Two cores of a Xeon", _speed, "speed_cpu_vnni"),
+    "speed": lambda: _by_model("Two cores with AVX-512 VNNI (Zen 5)", _speed),
+    "speed_avx2": lambda: _by_model("Two cores with AVX2 alone (Zen 3)", _running, "speed_cpu_avx2"),
     "ratios": lambda: _by_model("From the medians", _ratios),
     "stages": lambda: _by_model("Stage", _stages),
     "soak": _soak,
