@@ -143,7 +143,7 @@ def test_a_nonsense_name_is_taught_from_two_boxes(household, portrait, strangers
     model, report = adapted(household, tmp_path, rows)
     assert [(one.name, one.found_before, one.found_after) for one in report.objects] == [("zorp", 0, 2)]
     found = []
-    for sample, view in zip(strangers[2:7], views(model, strangers[2:7]), strict=True):
+    for sample, view in zip(strangers[2:], views(model, strangers[2:]), strict=True):
         x0, y0, x1, y1 = sample.boxes["drawer"]
         middles = [np.reshape(one.box, (2, 2)).mean(0) for one in view.objects("zorp")[:1]]
         found.append(any(x0 <= x <= x1 and y0 <= y <= y1 for x, y in middles))
