@@ -29,7 +29,7 @@ def recipe(toy_recipe, tmp_path_factory):
     """The BEHAVIOR recipe, with tiny encoders."""
     folder = tmp_path_factory.mktemp("open")
     tiny = toy_recipe.model_dump(include={"backbone", "predicate_encoder", "batch_size", "calibration"})
-    changes = {"detector": toys.tiny_detector(folder / "owl"), "backbone_share": 0.5, "epochs": 8}
+    changes = {"detector": toys.tiny_detector(folder / "owl"), "backbone_share": 0.5, "epochs": 14}
     datasets = {"dataset": (toy_recipe.dataset, toys.write_boxes(folder / "more", 20, seed=5))}
     return Recipe.model_validate(
         Recipe.read(CONFIG / "recipes" / "behavior.yaml").model_dump() | tiny | changes | datasets
