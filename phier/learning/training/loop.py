@@ -115,7 +115,10 @@ def fit(
     log: Log,
     processes: Processes,
 ) -> None:
-    """Each epoch is seeded by its number, so on the CPU a resumed run ends where an unbroken one does."""
+    """Each epoch is seeded by its number, so a resumed run draws what an unbroken one does.
+
+    It may round differently, since geoopt's TorchScript is optimised only after its first calls in a process.
+    """
     matrices, others = (
         [p for p in network.parameters() if p.requires_grad and (p.ndim > 1) is wanted] for wanted in (True, False)
     )
