@@ -69,9 +69,9 @@ def _run(make_node: Callable[[], ClassifierNode], signals: list[int]) -> int:
     while spinner.is_alive() and not signals:
         time.sleep(0.1)
 
-    spinner.join(timeout=1)  # no longer if it is loading the model, and so owes nobody a reply
-    while spinner.is_alive() and (stopping.is_set() or node.is_replying):
-        spinner.join(timeout=0.1)
+    spinner.join(timeout=LAST_REPLIES if node.is_replying else 1)
+    if stopping.is_set():  # or else it is held up, as by loading the model, and is not waited for
+        spinner.join()
     if not spinner.is_alive():
         node.destroy_node()
         rclpy.shutdown()
