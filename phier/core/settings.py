@@ -43,7 +43,7 @@ class _UniqueKeyLoader(yaml.SafeLoader):
 
     # Only true and false are booleans, as in YAML 1.2: `on` is a predicate.
     yaml_implicit_resolvers = {  # noqa: RUF012
-        first: [entry for entry in entries if first not in "oOyYnN" or not entry[0].endswith(":bool")]
+        first: [entry for entry in entries if first in set("tTfF") or not entry[0].endswith(":bool")]
         for first, entries in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
