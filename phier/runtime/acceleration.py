@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import logging
-from collections.abc import Callable
 from typing import TypeVar
 
 import torch
@@ -16,7 +15,7 @@ from phier.pretrained.blocks import PLAIN, Blocks
 from phier.pretrained.from_transformers import TransformersBackbone
 from phier.pretrained.owl_vit import OwlVit
 from phier.pretrained.vit import ImageEncoder
-from phier.runtime.eight_bit import EightBitLayer, linear_for_processor
+from phier.runtime.eight_bit import EightBitLayer, EightBitLinear, linear_for_processor
 from phier.runtime.heap import keep_freed_buffers, trim_heap
 
 logger = logging.getLogger(__name__)
@@ -31,13 +30,15 @@ Encoder = TypeVar("Encoder", Backbone, OwlVit, ImageEncoder)
 def accelerate(encoder: Encoder) -> Encoder:
     """Change to a faster runtime, if there is one. The image encoder can then be neither moved nor trained."""
     on_cpu = next(encoder.parameters()).is_cpu
-    if isinstance(encoder, TransformersBackbone | OwlVit):
-        encoder.blocks = _faster(encoder.blocks, encoder.probe_tokens()[:, :PROBED_TOKENS])
-    elif isinstance(encoder, ImageEncoder) and on_cpu and (linear := linear_for_processor()):
-        _swap_linears(encoder, lambda layer: linear(layer.weight, layer.bias))
-        encoder.runtime = linear.runtime
-    else:
-        return encoder
+    try:
+        if isinstance(encoder, TransformersBackbone | OwlVit):
+            encoder.blocks = _faster(encoder.blocks, encoder.probe_tokens()[:, :PROBED_TOKENS])
+        elif isinstance(encoder, ImageEncoder) and on_cpu and (linear := linear_for_processor()):
+            encoder.tower, encoder.runtime = _eight_bit_tower(encoder, linear), linear.runtime
+        else:
+            return encoder
+    except Exception as error:  # the check's, torch's or the driver's
+        logger.warning("the fast path cannot be used (%s). Running in %s, which is slower", error, PLAIN)
     if on_cpu:
         # While any weights lie in the checkpoint's mapped file, all that was read of it stays in memory.
         for weights in encoder.parameters():
@@ -49,14 +50,12 @@ def accelerate(encoder: Encoder) -> Encoder:
 
 def _faster(blocks: Blocks, probe: Tensor) -> Blocks:
     """`probe` is (1, N, C), tokens of some picture."""
-    try:
-        if not probe.is_cpu:
-            return halved(blocks, probe)
-        if linear := linear_for_processor():
-            layers = (EightBitLayer(layer, linear) for layer in blocks.layers)
-            return _checked(Blocks(layers, linear.runtime), blocks, probe)
-    except Exception as error:  # the check's, torch's or the driver's
-        logger.warning("the fast path cannot be used (%s). Running in %s, which is slower", error, PLAIN)
+    if not probe.is_cpu:
+        return halved(blocks, probe)
+    if linear := linear_for_processor():
+        return _checked(
+            Blocks((EightBitLayer(layer, linear) for layer in blocks.layers), linear.runtime), blocks, probe
+        )
     return blocks
 
 
@@ -66,14 +65,20 @@ def halved(blocks: Blocks, probe: Tensor) -> Blocks:
 
 @torch.no_grad()
 def _checked(fast: Blocks, plain: Blocks, probe: Tensor) -> Blocks:
-    likeness = float(functional.cosine_similarity(fast(probe), plain(probe), -1).mean())
-    if not likeness >= LEAST_LIKENESS:
-        raise ArithmeticError(f"in {fast.runtime} its features have a likeness of {likeness:.3f} to the exact ones")
+    _check_likeness(fast(probe), plain(probe), fast.runtime)
     return fast
 
 
-def _swap_linears(network: nn.Module, swap: Callable[[nn.Linear], nn.Module]) -> None:
-    for parent in list(network.modules()):
-        for name, child in parent.named_children():
-            if isinstance(child, nn.Linear):
-                setattr(parent, name, swap(child))
+def _eight_bit_tower(encoder: ImageEncoder, linear: type[EightBitLinear]) -> nn.Module:
+    """A checked copy, with each linear layer swapped."""
+    plain, probe = encoder.tower, encoder.normalise(encoder.preprocessing.probe(torch.device("cpu")))
+    swapped = {id(one): linear(one.weight, one.bias) for one in plain.modules() if isinstance(one, nn.Linear)}
+    fast: nn.Module = copy.deepcopy(plain, swapped)
+    _check_likeness(fast(probe).last_hidden_state, plain(probe).last_hidden_state, linear.runtime)
+    return fast
+
+
+def _check_likeness(fast: Tensor, exact: Tensor, runtime: str) -> None:
+    likeness = float(functional.cosine_similarity(fast, exact, -1).mean())
+    if not likeness >= LEAST_LIKENESS:
+        raise ArithmeticError(f"in {runtime} its features have a likeness of {likeness:.3f} to the exact ones")

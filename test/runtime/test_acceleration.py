@@ -17,6 +17,7 @@ from phier.pretrained.blocks import PLAIN
 from phier.pretrained.from_transformers import load_pretrained
 from phier.pretrained.loading import load_backbone
 from phier.pretrained.owl_vit import OwlVit
+from phier.pretrained.vit import ImageEncoder
 from phier.runtime import acceleration, eight_bit
 from phier.runtime.acceleration import accelerate, halved
 from phier.runtime.eight_bit import Avx2Linear, EightBitLinear
@@ -111,11 +112,27 @@ def test_each_processor_gets_a_product_that_it_has_instructions_for(tmp_path, mo
         (lambda a, b: -50 * a.int() @ b.int(), "likeness"),
     ],
 )
-def test_a_runtime_that_fails_or_errs_gives_way_with_a_warning(toy_recipe, caplog, monkeypatch, product, cause):
+@pytest.mark.parametrize("network", ["backbone", "learner"])
+def test_a_runtime_that_fails_or_errs_gives_way_with_a_warning(tmp_path, caplog, monkeypatch, network, product, cause):
     monkeypatch.setattr(acceleration, "linear_for_processor", lambda: EightBitLinear)
     monkeypatch.setattr(torch, "_int_mm", product)
-    assert accelerate(load_backbone(toy_recipe.backbone, None, CPU)).runtime == PLAIN
+    if network == "backbone":
+        encoder = load_backbone(toys.tiny_siglip(tmp_path), None, CPU)
+    else:
+        encoder = ImageEncoder(toys.tiny_dinov2(tmp_path), None)
+    assert accelerate(encoder).runtime == PLAIN
+    assert not any(isinstance(layer, EightBitLinear) for layer in encoder.modules())
     assert cause in caplog.text
+
+
+@pytest.mark.parametrize("linear", LINEARS)
+def test_the_learner_keeps_its_features_in_eight_bits(tmp_path, monkeypatch, linear):
+    monkeypatch.setattr(acceleration, "linear_for_processor", lambda: linear)
+    learner = ImageEncoder(toys.tiny_dinov2(tmp_path), None)
+    exact = learner.mean_patches(noise(2))
+    assert accelerate(learner).runtime == linear.runtime
+    assert 0 < (learner.mean_patches(noise(2)) - exact).norm() < 0.02 * exact.norm()
+    assert not mapped(learner.folder)
 
 
 def test_half_precision_checks_itself(toy_recipe):
