@@ -5,7 +5,7 @@ SOURCES := CMakeLists.txt package.xml \
 IN_ENV := . scripts/env.sh &&
 PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest
 
-RECIPE := pyproject.toml setup.py scripts/install.sh scripts/constraints.txt scripts/ros-wheels.txt
+RECIPE := pyproject.toml setup.py scripts/install.sh $(wildcard scripts/*.txt)
 
 .PHONY: install setup demo test lint lowest gpu
 .NOTPARALLEL:

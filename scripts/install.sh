@@ -46,6 +46,10 @@ else
   if [ "${1:-}" = all ]; then extras+=,open-clip; fi
   # A torchvision that is there already needs the torch that it came with.
   if [ "${1:-}" = all ] || [ ! -f .venv/installed-all ]; then without_cuda "${torch[@]}"; fi
-  .venv/bin/pip install --editable ".[$extras]" --constraint scripts/constraints.txt --requirement scripts/ros-wheels.txt
+  wanted=(--editable ".[$extras]" --requirement scripts/ros-wheels.txt)
+  if .venv/bin/python -c "import sys; sys.exit(sys.version_info < (3, 11))"; then
+    wanted+=(--constraint scripts/constraints.txt)
+  fi
+  .venv/bin/pip install "${wanted[@]}"
   .venv/bin/python scripts/relocate_ros_wheels.py
 fi
