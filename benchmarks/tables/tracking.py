@@ -25,21 +25,21 @@ STAGED = {
 
 
 def _clips() -> str:
-    result = read("tracking_clips")
-    rows = [
-        (f"Bare passes a frame: {title[0].lower()}{title[1:]}", f"{result['passes'][key]:.2f}")
+    vnni, avx2 = _stream_cells("tracking_clips"), _stream_cells("tracking_clips_avx2")
+    return table(["20 facts a frame", "Zen 5", "Zen 3"], ([title, vnni[title], avx2[title]] for title in vnni))
+
+
+def _stream_cells(name: str) -> dict[str, str]:
+    result = read(name)
+    return {
+        f"Bare passes a frame: {title[0].lower()}{title[1:]}": f"{result['passes'][key]:.2f}"
         for key, title in COSTS.items()
-    ]
-    rows += [
-        ("Frames in which the stream searched", f"{result['searches']} of {result['frames']}"),
-        ("Its best guesses that agree with a fresh look's", f"{result['same'] / result['facts']:.3f}"),
-        ("The same, where the fresh look is not UNKNOWN", f"{result['same_where_sure'] / result['sure']:.3f}"),
-        (
-            "Its changes of an answer ÷ those of fresh looks",
-            f"{result['stream_flips'] / result['fresh_flips']:.2f}",
-        ),
-    ]
-    return table(["20 facts a frame", ""], rows)
+    } | {
+        "Frames in which the stream searched": f"{result['searches']} of {result['frames']}",
+        "Its best guesses that agree with a fresh look's": f"{result['same'] / result['facts']:.3f}",
+        "The same, where the fresh look is not UNKNOWN": f"{result['same_where_sure'] / result['sure']:.3f}",
+        "Its changes of an answer ÷ those of fresh looks": f"{result['stream_flips'] / result['fresh_flips']:.2f}",
+    }
 
 
 def _renders() -> str:
